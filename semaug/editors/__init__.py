@@ -1,0 +1,1 @@
+"""New pixels for a masked region."""

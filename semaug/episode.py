@@ -1,0 +1,86 @@
+"""Episode and Edit: the two values that every stage passes around."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from semaug.errors import SemaugError
+from semaug.video import ArrayVideo, Floats, Frames, Mask, Pixels, Video
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One recording of one task, real or imagined.
+
+    Attributes:
+        frames: Camera name to RGB uint8 (T, H, W, 3).
+        actions: float32 (T, A), in the dataset's units.
+        state: float32 (T, S), the robot's own sensors.
+        masks: Camera name to label to bool (T, H, W), where the source knows what is where.
+        name: Names the episode in messages and reports.
+        provenance: For an imagined episode, its source, edit, models and seed.
+    """
+
+    frames: Mapping[str, Pixels] = field(repr=False)
+    actions: Floats = field(repr=False)
+    instruction: str
+    state: Floats | None = field(default=None, repr=False)
+    fps: float | None = None
+    success: bool | None = None
+    masks: Mapping[str, Mapping[str, Mask]] | None = field(default=None, repr=False)
+    name: str = "episode"
+    action_names: tuple[str, ...] | None = field(default=None, repr=False)
+    action_units: tuple[str, ...] | None = field(default=None, repr=False)
+    state_names: tuple[str, ...] | None = field(default=None, repr=False)
+    provenance: Mapping[str, Any] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for label in ("actions", "state"):
+            if (values := getattr(self, label)) is None:
+                continue
+            values = np.asarray(values, np.float32)
+            object.__setattr__(self, label, values)
+            if values.ndim != 2 or not values.size or len(values) != len(self):
+                raise SemaugError(
+                    f"{self.name}: {label} must have one row for each of at least one step, "
+                    f"but has shape {values.shape}."
+                )
+        if isinstance(self.frames, Frames):
+            return
+        for camera, frames in self.frames.items():
+            steps_and_channels = frames.shape[:1] + frames.shape[3:]
+            if frames.dtype != np.uint8 or steps_and_channels != (len(self), 3):
+                raise SemaugError(
+                    f"{self.name}: camera {camera!r} must be uint8 ({len(self)}, H, W, 3), "
+                    f"but is {frames.dtype} {frames.shape}."
+                )
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def video(self, camera: str) -> Video:
+        """A camera's frames for reading in parts, where `frames[camera]` decodes them all."""
+        if isinstance(self.frames, Frames):
+            return self.frames.videos[camera]
+        return ArrayVideo(self.frames[camera])
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One change to one episode.
+
+    Attributes:
+        region: What to find in the frames, such as "coke can". None leaves every pixel alone.
+        prompt: What to paint there.
+        instruction: The instruction of the imagined episode.
+        protect: What must stay as it is, even inside the region.
+        seed: Chooses among the many pictures that fit the prompt.
+    """
+
+    region: str | None
+    prompt: str | None
+    instruction: str
+    protect: tuple[str, ...] = ()
+    seed: int = 0

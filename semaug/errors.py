@@ -1,0 +1,23 @@
+"""The two ways in which semaug says no."""
+
+from collections.abc import Iterable
+
+
+class SemaugError(Exception):
+    """A problem that the user can fix. Its message says how, and commands print it alone."""
+
+
+class Rejected(SemaugError):
+    """One edit failed. It is recorded with this reason, and the run goes on without it."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, quoted, and cut short where there are many."""
+    quoted = [repr(name) for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more or "none"
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error, to quote in one of ours."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

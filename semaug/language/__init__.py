@@ -1,0 +1,1 @@
+"""Instructions and prompts: as vectors, and as text to rewrite."""

@@ -1,0 +1,60 @@
+"""What every trainable model shares: its optimiser, and settings that a checkpoint can hold."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from lightning import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+
+from semaug.store.keys import seed_of
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    """AdamW. The defaults are RT-1's: no weight decay, no warm-up and no decay of the rate."""
+
+    lr: float = 1e-4
+    weight_decay: float = 0.0
+    warmup_steps: int = 0
+    cosine: bool = False
+
+    def factor(self, step: int, total: int) -> float:
+        warm = min(1.0, (step + 1) / (self.warmup_steps + 1))
+        return warm * (1 + math.cos(math.pi * min(1, step / total))) / 2 if self.cosine else warm
+
+
+class Model(LightningModule):
+    """A model that `settings`, which are plain values, are enough to build again."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, settings: dict[str, Any], optimiser: Optimiser | None) -> None:
+        super().__init__()
+        self.settings = settings
+        self.optimiser = optimiser or Optimiser()
+        # What the run trained on, for reports and for finding the held-out episodes again.
+        self.origin: dict[str, Any] = {}
+        self.seed = 0
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        options, total = self.optimiser, self.trainer.max_steps
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        adam = torch.optim.AdamW(trained, options.lr, weight_decay=options.weight_decay)
+        schedule = torch.optim.lr_scheduler.LambdaLR(adam, lambda n: options.factor(n, total))
+        return {"optimizer": adam, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        # Dropout and noise then depend on the batch's number, not on when the run last resumed.
+        torch.manual_seed(seed_of(self.seed, batch_idx, self.global_rank))
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["semaug"] = {
+            "format": FORMAT,
+            "kind": self.kind,
+            "settings": self.settings,
+            "origin": self.origin,
+        }

@@ -1,0 +1,33 @@
+"""MuJoCo, set up to render with or without a screen."""
+
+import contextlib
+import os
+import sys
+
+from semaug.errors import SemaugError, first_line
+
+if sys.platform == "linux":
+    os.environ.setdefault("MUJOCO_GL", "egl")
+    # Triton crashes if Mesa's LLVM is loaded before its own, and merely building Adam loads it.
+    with contextlib.suppress(ImportError):
+        import triton  # noqa: F401
+
+ADVICE = (
+    "Install EGL (on Debian and Ubuntu: apt-get install libegl1 libgl1 libgl1-mesa-dri), "
+    "or set MUJOCO_GL to another back end."
+)
+
+try:
+    import mujoco
+except (ImportError, AttributeError, RuntimeError) as error:
+    raise SemaugError(f"MuJoCo can't render ({first_line(error)}). {ADVICE}") from error
+
+__all__ = ["mujoco", "open_renderer"]
+
+
+def open_renderer(model: mujoco.MjModel, size: int) -> mujoco.Renderer:
+    try:
+        return mujoco.Renderer(model, size, size)
+    # Each OpenGL back end fails in its own way.
+    except Exception as error:
+        raise SemaugError(f"MuJoCo can't render ({first_line(error)}). {ADVICE}") from error

@@ -1,0 +1,1 @@
+"""Content keys, atomic writes and tar shards: what every cache stands on."""

@@ -1,0 +1,54 @@
+"""Keys made from content, so that equal work is found again wherever its inputs lie."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from semaug.episode import Episode
+from semaug.video import ArrayVideo
+
+
+def key_of(*parts: object) -> str:
+    """32 hex digits for any JSON values and arrays."""
+    text = json.dumps(parts, sort_keys=True, default=_array_digest)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def seed_of(*parts: object) -> int:
+    """A seed that is the same in every process, which `hash` is not."""
+    return int(key_of(*parts)[:8], 16)
+
+
+def file_key(path: Path) -> str:
+    """A file's content, read once per process unless it changes."""
+    stat = path.stat()
+    return _file_digest(path.resolve(), stat.st_size, stat.st_mtime_ns)
+
+
+def camera_key(episode: Episode, camera: str) -> str:
+    """One camera's pixels, and the masks that came with them."""
+    masks = (episode.masks or {}).get(camera, {})
+    return key_of(episode.video(camera).fingerprint(), dict(masks))
+
+
+def episode_key(episode: Episode) -> str:
+    """All of an episode that training sees."""
+    cameras = [(camera, camera_key(episode, camera)) for camera in episode.frames]
+    return key_of(
+        cameras, episode.actions, episode.state, episode.instruction, episode.fps, episode.success
+    )
+
+
+@cache
+def _file_digest(path: Path, size: int, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _array_digest(value: object) -> str:
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"{type(value).__name__} can't be part of a key")
+    return f"{value.dtype}{ArrayVideo(value).fingerprint()}"
