@@ -1,0 +1,24 @@
+"""Multiply robot data with text-guided diffusion."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported at first use, because torch alone takes seconds.
+_HOMES = {
+    "Edit": "semaug.episode",
+    "Episode": "semaug.episode",
+    "SemaugError": "semaug.errors",
+    "load_policy": "semaug.models.policy",
+    "open_dataset": "semaug.formats",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'semaug' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,62 @@
+"""What an editor offers to the recipes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from semaug.errors import SemaugError
+from semaug.video import Mask, Pixels
+
+
+@dataclass(frozen=True)
+class Crops:
+    """How an editor wants a moving object cut out and handed over.
+
+    Attributes:
+        sizes: The sides, in pixels, that it works at.
+        margin: Pixels to add around a mask, so that thin parts survive in a coarse latent.
+        recolours: It changes only colour, so the old object's fine detail belongs on the new one.
+        shared_noise: Every frame starts from the same noise.
+        anchors: How many frames, spread over the episode, every frame attends to.
+        batch_size: Frames at once, anchors apart. It changes no result.
+    """
+
+    sizes: tuple[int, ...]
+    margin: int
+    recolours: bool
+    shared_noise: bool
+    anchors: int
+    batch_size: int
+
+    def __post_init__(self) -> None:
+        if self.anchors < 0 or self.batch_size < 1:
+            raise SemaugError("An editor needs anchors of 0 or more and a batch_size of 1 or more.")
+
+    def describe(self) -> dict[str, Any]:
+        return {"sizes": list(self.sizes), "shared_noise": self.shared_noise, "anchors": self.anchors}
+
+
+class Editor(Protocol):
+    """Its results may differ from their input anywhere. Compositing keeps only what is masked."""
+
+    crops: Crops
+
+    def describe(self) -> dict[str, Any]:
+        """Its name, and every setting and weight that shapes its pixels, as JSON values."""
+
+    def load(self) -> None:
+        """Loads its models now rather than at first use."""
+
+    def inpaint(
+        self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> Pixels:
+        """An object in each crop (B, H, W, 3). The first `anchors` crops are the anchors."""
+
+    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
+        """A new surface in a clean view (H, W, 3) of the scene."""
+
+
+class Layer(Protocol):
+    """Finished new pixels, ready to be laid over any frame of the video that they were made for."""
+
+    def draw(self, step: int, frame: Pixels) -> Pixels: ...

@@ -1,0 +1,33 @@
+"""Spreads a swatch over a table."""
+
+import cv2
+import numpy as np
+
+from semaug.editors.scenes import brightness
+from semaug.store.codec import resize
+from semaug.video import Mask, Pixels
+
+# Without calibration, this stands for a camera that looks down at 45 degrees through a usual lens.
+HORIZON = 0.8
+SWATCHES_ACROSS = (3.0, 4.5)
+SUPERSAMPLING = 3
+
+
+def spread_swatch(swatch: Pixels, view: Pixels, mask: Mask, seed: int) -> Pixels:
+    """The swatch repeated in perspective over the view (H, W, 3), lit as the old surface was."""
+    rng = np.random.default_rng(seed)
+    height, width = mask.shape
+    y, x = (np.mgrid[: height * SUPERSAMPLING, : width * SUPERSAMPLING] + 0.5) / SUPERSAMPLING
+    depth = 1 / (y - height / 2 + HORIZON * max(height, width))
+    ground = (x - width / 2) * depth + 1.4j * HORIZON * max(height, width) * depth
+    on_table = ground[::SUPERSAMPLING, ::SUPERSAMPLING][mask]
+    scale = len(swatch) * rng.uniform(*SWATCHES_ACROSS) / (3.5 * on_table.std() + 1e-6)
+    place = (ground - on_table.mean()) * scale * np.exp(1j * rng.uniform(-0.5, 0.5))
+    u, v = ((part % len(swatch)).astype(np.float32) for part in (place.real, place.imag))
+    laid = resize(cv2.remap(swatch, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP), *mask.shape)
+
+    light = brightness(view, mask, max(height, width) / 100) + 25
+    light = (light / np.quantile(light[mask], 0.75)) ** 0.8
+    # A dark table in a bright room shouldn't make the cloth dark, nor a dim room leave it glowing.
+    room = np.clip(np.quantile(view.max(-1), 0.97) / 255, 0.4, 0.9)
+    return np.clip(laid * room * light.clip(0.3, 1.1)[..., None], 0, 255).round().astype(np.uint8)

@@ -1,0 +1,41 @@
+"""Small operations on masks (H, W)."""
+
+import cv2
+import numpy as np
+
+from semaug.video import Floats, Mask
+
+
+def grow(mask: Mask, pixels: int) -> Mask:
+    """Dilated by `pixels`, or eroded if that is negative."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(pixels) + 1,) * 2)
+    return (cv2.dilate if pixels > 0 else cv2.erode)(mask.astype(np.uint8), disc) > 0
+
+
+def close_gaps(mask: Mask, pixels: int) -> Mask:
+    return grow(grow(mask, pixels), -pixels)
+
+
+def without_specks(mask: Mask, area: float) -> Mask:
+    """Without the connected parts of fewer than `area` pixels."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
+    return mask & (stats[:, cv2.CC_STAT_AREA] >= area)[labels]
+
+
+def bounds(mask: Mask) -> Floats:
+    """x0 y0 x1 y1, with the far edges excluded."""
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return np.array([x, y, x + width, y + height], np.float32)
+
+
+def overlap(masks: Mask, other: Mask) -> Floats:
+    """Intersection over union, for each of any stack of masks (..., H, W)."""
+    return (masks & other).sum((-2, -1)) / np.maximum((masks | other).sum((-2, -1)), 1)
+
+
+def hull(mask: Mask) -> Mask:
+    """The smallest convex shape around it."""
+    filled = np.zeros(mask.shape, np.uint8)
+    if mask.any():
+        cv2.fillConvexPoly(filled, cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))), 1)
+    return filled > 0

@@ -1,0 +1,74 @@
+"""What a model was trained to take and to give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError, listing
+from semaug.video import Pixels
+
+
+@dataclass(frozen=True)
+class Spec:
+    """
+    Attributes:
+        cameras: Each camera's height and width, in the order that the model takes them.
+        fps: Steps a second, or None if the dataset doesn't say.
+        action_units: "as recorded" where the dataset doesn't say.
+        state_names: Empty if the model takes no state.
+    """
+
+    cameras: Mapping[str, tuple[int, ...]]
+    fps: float | None
+    action_names: tuple[str, ...]
+    action_units: tuple[str, ...]
+    state_names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Spec":
+        actions = episode.actions.shape[1]
+        states = 0 if episode.state is None else episode.state.shape[1]
+        return cls(
+            {camera: tuple(episode.video(camera).shape[1:3]) for camera in episode.frames},
+            episode.fps,
+            episode.action_names or tuple(f"action.{i}" for i in range(actions)),
+            episode.action_units or ("as recorded",) * actions,
+            (episode.state_names or tuple(f"state.{i}" for i in range(states)))[:states],
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def check_frames(self, frames: Mapping[str, Pixels]) -> None:
+        """Refuses one step's frames unless they are like those of training."""
+        for camera, size in self.cameras.items():
+            if not isinstance(frames, Mapping) or camera not in frames:
+                raise SemaugError(
+                    f"Camera {camera!r} is missing. Give a dict with {listing(self.cameras)}."
+                )
+            frame = np.asarray(frames[camera])
+            if frame.dtype != np.uint8 or frame.shape != (*size, 3):
+                raise SemaugError(
+                    f"Camera {camera!r} gave {frame.dtype} {frame.shape}. Give RGB uint8 "
+                    f"{(*size, 3)}, as in training."
+                )
+
+    def check_dataset(self, episode: Episode) -> None:
+        """Refuses recordings of another set-up than the model's."""
+        theirs = Spec.of(episode)
+        needed = {
+            "cameras": (self.cameras, {name: theirs.cameras.get(name) for name in self.cameras}),
+            "rate": (self.fps, theirs.fps),
+            "actions": (self.action_names, theirs.action_names),
+            "state": (self.state_names, theirs.state_names if self.state_names else ()),
+        }
+        for what, (trained, given) in needed.items():
+            if trained != given:
+                shown = theirs.cameras if what == "cameras" else given
+                raise SemaugError(
+                    f"The model was trained with the {what} {trained}, but {episode.name} has "
+                    f"{shown}. Use recordings of the same set-up."
+                )

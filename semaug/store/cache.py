@@ -1,0 +1,35 @@
+"""The folder that runs and ranks share."""
+
+from os import PathLike
+from pathlib import Path
+
+from semaug.errors import SemaugError
+
+
+class Cache:
+    """Says where each thing lies. Its formats' version is the first folder."""
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+
+    def shard(self, key: str) -> Path:
+        return self._path("episodes", key, "tar")
+
+    def masks(self, key: str) -> Path:
+        return self._path("masks", key, "npz")
+
+    def verdict(self, key: str) -> Path:
+        return self._path("verdicts", key, "json")
+
+    def _path(self, kind: str, key: str, suffix: str) -> Path:
+        return self.folder / "v1" / kind / key[:2] / f"{key}.{suffix}"
+
+
+def refuse_inside(dataset: str | PathLike[str], **folders: str | PathLike[str]) -> None:
+    """Keeps the folders that a command writes to out of the dataset that it reads."""
+    for setting, folder in folders.items():
+        if Path(folder).expanduser().resolve().is_relative_to(Path(dataset).expanduser().resolve()):
+            raise SemaugError(
+                f"{setting}={folder} lies inside the dataset, which semaug never writes to. "
+                f"Set {setting} to a folder outside it."
+            )

@@ -1,0 +1,48 @@
+"""The one resize and the one encoder that real and imagined frames alike pass through."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from semaug.errors import SemaugError
+from semaug.video import Pixels
+
+
+@dataclass(frozen=True)
+class Codec:
+    """JPEG with full-resolution colour, one file a frame, so that any frame is one read away.
+
+    Attributes:
+        max_side: Larger frames are scaled down to this.
+    """
+
+    max_side: int = 640
+    quality: int = 97
+
+    def __post_init__(self) -> None:
+        if self.max_side < 1 or not 1 <= self.quality <= 100:
+            raise SemaugError(f"{self} needs a max_side above 0 and a quality from 1 to 100.")
+
+    def encode(self, frame: Pixels) -> bytes:
+        height, width = frame.shape[:2]
+        if (scale := self.max_side / max(height, width)) < 1:
+            frame = resize(frame, max(1, round(height * scale)), max(1, round(width * scale)))
+        options = [cv2.IMWRITE_JPEG_QUALITY, self.quality]
+        options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+        return cv2.imencode(".jpg", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+    def as_trained_on(self, frame: Pixels, size: int) -> Pixels:
+        """A live frame (H, W, 3) as a model would have got it from the cache: (size, size, 3)."""
+        return resize(decode(self.encode(np.ascontiguousarray(frame))), size, size)
+
+
+def decode(data: bytes) -> Pixels:
+    return cv2.cvtColor(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+
+
+def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Averaging on the way down, so that fine patterns don't alias."""
+    shrinking = height * width < image.shape[0] * image.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(image, (width, height), interpolation=method)

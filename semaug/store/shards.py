@@ -1,0 +1,119 @@
+"""An episode as a WebDataset tar of one sample, read by index. docs/cache.md has the format."""
+
+import io
+import json
+import tarfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from webdataset import TarWriter
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.store.codec import Codec, decode
+from semaug.store.files import atomic, read_json, write_json
+from semaug.video import Frames, Pixels, stream
+
+FORMAT = 1
+NAMES = ("action_names", "action_units", "state_names")
+FACTS = ("name", "instruction", "fps", "success", "provenance", *NAMES)
+
+
+def write_shard(path: Path, episode: Episode, codec: Codec) -> None:
+    """Writes the tar, then its index, whose presence says that the tar is whole."""
+    checksums = {}
+    with atomic(path) as partial:
+        with partial.open("wb") as file, TarWriter(file, encoder=False, mtime=0) as tar:
+            for field, data in _fields(episode, codec):
+                tar.write({"__key__": path.stem, field: data})
+                checksums[field] = zlib.crc32(data)
+        with tarfile.open(partial) as written:
+            places = [(member.offset_data, member.size) for member in written]
+    members = {
+        field: [*place, checksum]
+        for (field, checksum), place in zip(checksums.items(), places, strict=True)
+    }
+    write_json(_index(path), {"format": FORMAT, "size": path.stat().st_size, "members": members})
+
+
+def is_whole(path: Path) -> bool:
+    """A tar cut between two members reads without error, so its size is checked."""
+    try:
+        return bool(read_json(_index(path))["size"] == path.stat().st_size)
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+class Shard:
+    """Only JSON, JPEG and plain arrays are ever read from it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._members = read_json(_index(path))["members"]
+
+    def member(self, field: str) -> bytes:
+        offset, size, checksum = self._members[field]
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(offset)
+            data = file.read(size)
+        if zlib.crc32(data) != checksum:
+            raise SemaugError(f"{self.path} is damaged. Delete it, and it will be made again.")
+        return data
+
+    def episode(self) -> Episode:
+        facts = json.loads(self.member("json"))
+        actions, state = (
+            np.load(io.BytesIO(self.member(field)), allow_pickle=False)
+            if field in self._members
+            else None
+            for field in ("actions.npy", "state.npy")
+        )
+        assert actions is not None
+        videos = {
+            camera: _Jpegs(self, number, len(actions))
+            for number, camera in enumerate(facts["cameras"])
+        }
+        facts.update({name: tuple(facts[name]) for name in NAMES if facts[name]})
+        return Episode(Frames(videos), actions, state=state, **{name: facts[name] for name in FACTS})
+
+
+@dataclass(frozen=True)
+class _Jpegs:
+    shard: Shard
+    camera: int
+    length: int
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return (self.length, *self.read([0]).shape[1:])
+
+    def read(self, steps: Sequence[int]) -> Pixels:
+        return np.stack([decode(self.shard.member(_frame(self.camera, step))) for step in steps])
+
+    def fingerprint(self) -> str:
+        return f"{self.shard.path.stem}/{self.camera}"
+
+
+def _fields(episode: Episode, codec: Codec) -> Iterator[tuple[str, bytes]]:
+    facts = {name: getattr(episode, name) for name in FACTS}
+    yield "json", json.dumps({"format": FORMAT, "cameras": list(episode.frames), **facts}).encode()
+    for name, values in (("actions", episode.actions), ("state", episode.state)):
+        if values is not None:
+            np.save(file := io.BytesIO(), values, allow_pickle=False)
+            yield f"{name}.npy", file.getvalue()
+    for number, camera in enumerate(episode.frames):
+        for step, frame in enumerate(stream(episode.video(camera))):
+            yield _frame(number, step), codec.encode(frame)
+
+
+def _frame(camera: int, step: int) -> str:
+    # By number, because WebDataset lowercases names and reads meaning into their dots and slashes.
+    return f"camera{camera}.{step:06d}.jpg"
+
+
+def _index(path: Path) -> Path:
+    return path.with_suffix(".json")
