@@ -58,17 +58,23 @@ class Spec:
 
     def check_dataset(self, episode: Episode) -> None:
         """Refuses recordings of another set-up than the model's."""
+        if difference := self.difference(episode):
+            raise SemaugError(
+                f"The model was trained with {difference}. Use recordings of the same set-up."
+            )
+
+    def difference(self, episode: Episode, exact: bool = False) -> str | None:
+        """How an episode departs from this, in words. Spare cameras and state count if `exact`."""
         theirs = Spec.of(episode)
-        needed = {
-            "cameras": (self.cameras, {name: theirs.cameras.get(name) for name in self.cameras}),
+        cameras = {name: size for name, size in theirs.cameras.items() if name in self.cameras}
+        compared = {
+            "cameras": (dict(self.cameras), theirs.cameras if exact else cameras),
             "rate": (self.fps, theirs.fps),
             "actions": (self.action_names, theirs.action_names),
-            "state": (self.state_names, theirs.state_names if self.state_names else ()),
+            "state": (self.state_names, theirs.state_names if self.state_names or exact else ()),
         }
-        for what, (trained, given) in needed.items():
-            if trained != given:
+        for what, (ours, given) in compared.items():
+            if ours != given:
                 shown = theirs.cameras if what == "cameras" else given
-                raise SemaugError(
-                    f"The model was trained with the {what} {trained}, but {episode.name} has "
-                    f"{shown}. Use recordings of the same set-up."
-                )
+                return f"the {what} {ours}, but {episode.name} has {shown}"
+        return None

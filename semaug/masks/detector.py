@@ -24,9 +24,19 @@ class Detections:
     boxes: Floats
     scores: dict[str, Floats]
 
-    def best(self, texts: Sequence[str], most: int, floor: float = 0.0) -> tuple[Floats, Floats]:
-        """Distinct boxes for any of the texts, best first, and their scores."""
-        scores = np.max([self.scores[text] for text in texts], axis=0)
+    def best(
+        self, texts: Sequence[str], most: int, floor: float = 0.0, unless: Sequence[str] = ()
+    ) -> tuple[Floats, Floats]:
+        """Distinct boxes for any of the texts, best first, and their scores.
+
+        Args:
+            unless: A box that fits one of these texts better is left out.
+        """
+        scores, rivals = (
+            np.max([np.full(len(self.boxes), -1, np.float32), *map(self.scores.get, names)], axis=0)
+            for names in (texts, unless)
+        )
+        scores[rivals > scores] = -1
         order = nms(torch.tensor(self.boxes), torch.tensor(scores), 0.6).numpy()[:most]
         order = order[scores[order] >= floor]
         return self.boxes[order], scores[order]

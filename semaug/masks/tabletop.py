@@ -9,7 +9,9 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+import torch
 from scipy.ndimage import gaussian_filter
+from torchvision.ops import box_iou
 
 from semaug.masks.colour import roughness, tones
 from semaug.masks.detector import Detections
@@ -19,6 +21,8 @@ from semaug.video import Floats, Mask, Pixels
 
 # OWL-ViT has no word for "anything", but between them these find things that they don't name.
 THINGS = ("object", "toy", "container", "cup", "bowl", "plate", "box", "tool", "food", "cloth")
+# OWL-ViT gives any word some box, so a surface's box must also pass for one of these.
+SURFACES = ("table", "countertop", "floor", "shelf", "mat", "tray", "wall")
 # How far the tones of one material vary.
 SPREAD = np.array([0.3, 0.06, 0.09], np.float32)
 
@@ -30,13 +34,15 @@ def work_surface(detections: Detections, name: str, size: Sequence[int]) -> tupl
     off_centre = np.square((boxes[:, :2] + boxes[:, 2:]) / 2 / scale - 0.5).sum(1)
     side = np.sqrt(np.prod((boxes[:, 2:] - boxes[:, :2]) / scale, axis=1))
     best = np.argmax(scores * side * np.exp(-off_centre / 0.1))
-    return boxes[best], float(scores[best])
+    fit = box_iou(torch.tensor(boxes[best, None]), torch.tensor(detections.boxes))[0].numpy() > 0.6
+    as_surface = max(detections.scores[kind][fit].max(initial=0) for kind in SURFACES)
+    return boxes[best], float(min(scores[best], as_surface))
 
 
 def bare_surface(
     frame: Pixels, view: View, detections: Detections, box: Floats, protect: Sequence[str]
-) -> tuple[Mask, Mask]:
-    """Where the surface in `box` shows, and where things hide it: (H, W) each."""
+) -> Mask:
+    """Where (H, W) the surface in `box` shows."""
     unit = max(frame.shape) / 320
     tone = tones(cv2.GaussianBlur(frame, (0, 0), 0.6 * unit))
     edges = roughness(tone, 0.5 * unit)
@@ -44,7 +50,7 @@ def bare_surface(
     things = _things(view, detections, box, protect, edges)
     free = around_box.masks[0].any(0) & ~things
     if not free.any():
-        return free, things
+        return free
 
     y, x = np.mgrid[: len(frame), : frame.shape[1]]
     place = (np.stack([x, y], -1) - (box[:2] + box[2:]) / 2) / (box[2:] - box[:2])
@@ -70,7 +76,7 @@ def bare_surface(
     for _ in range(round(6 * unit)):
         top |= grow(top, 1) & smooth
     top = close_gaps(top, round(unit)) & ~things & _common_colours(tone, top)
-    return without_specks(top, 12 * unit**2), things
+    return without_specks(top, 12 * unit**2)
 
 
 def _things(

@@ -1,6 +1,7 @@
 """What every trainable model shares: its optimiser, and settings that a checkpoint can hold."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -32,9 +33,9 @@ class Model(LightningModule):
 
     kind: ClassVar[str]
 
-    def __init__(self, settings: dict[str, Any], optimiser: Optimiser | None) -> None:
+    def __init__(self, settings: Mapping[str, Any], optimiser: Optimiser | None) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings = dict(settings)
         self.optimiser = optimiser or Optimiser()
         # What the run trained on, for reports and for finding the held-out episodes again.
         self.origin: dict[str, Any] = {}
@@ -46,6 +47,14 @@ class Model(LightningModule):
         adam = torch.optim.AdamW(trained, options.lr, weight_decay=options.weight_decay)
         schedule = torch.optim.lr_scheduler.LambdaLR(adam, lambda n: options.factor(n, total))
         return {"optimizer": adam, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_fit_start(self) -> None:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if hasattr(data, "origin"):
+            # A fine-tuned model has still seen what it was pretrained on.
+            earlier = self.origin.get("trained_on", [])
+            self.origin.update(data.origin())
+            self.origin["trained_on"] = sorted({*earlier, *self.origin["trained_on"]})
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         # Dropout and noise then depend on the batch's number, not on when the run last resumed.

@@ -42,6 +42,11 @@ def episode_key(episode: Episode) -> str:
     )
 
 
+def recording_keys(episode: Episode) -> tuple[str, str]:
+    """Know a recording again after its videos are re-encoded: by its actions, and with its name."""
+    return key_of(episode.actions), key_of(episode.actions, episode.name)
+
+
 @cache
 def _file_digest(path: Path, size: int, modified: int) -> str:
     with path.open("rb") as file:

@@ -1,0 +1,63 @@
+"""Reads planned samples from shards. This is all that a loader worker ever does."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch.utils.data import Dataset, default_collate
+
+from semaug.data.jitter import Jitter
+from semaug.data.plan import Sample
+from semaug.episode import Episode
+from semaug.store.codec import resize
+from semaug.store.shards import Shard
+from semaug.windows import Window
+
+
+class Batches(Dataset[dict[str, Any]]):
+    """Indexed by a list of samples. A batch holds:
+
+    - frames: uint8 (B, T, K, H, W, 3)
+    - actions: (B, T, C, A), and valid: bool (B, T, C), which is false past an episode's end
+    - state: (B, T, S), with S = 0 where there is none
+    - now: (B,), the place in the window of the step that the sample was drawn for
+    - instruction: B strings
+    - imagined, failed: bool (B,)
+    """
+
+    def __init__(self, window: Window, cameras: Sequence[str], jitter: Jitter) -> None:
+        self.window, self.cameras, self.jitter = window, cameras, jitter
+
+    def __getitem__(self, samples: Sequence[Sample]) -> dict[str, Any]:
+        return default_collate([self._read(sample) for sample in samples])
+
+    def _read(self, sample: Sample) -> dict[str, Any]:
+        episode, size = _open(sample.path), self.window.image_size
+        steps = np.array(self.window.steps(sample.step, len(episode)))
+        ahead = steps[:, None] + np.arange(self.window.chunk)
+        seen = steps.clip(max=len(episode) - 1)
+        views = [
+            np.stack([resize(frame, size, size) for frame in episode.video(camera).read(seen)])
+            for camera in self.cameras
+        ]
+        if sample.seed is not None:
+            rng = np.random.default_rng(sample.seed)
+            views = [self.jitter(frames, rng) for frames in views]
+        state = np.zeros((len(episode), 0), np.float32) if episode.state is None else episode.state
+        return {
+            "frames": np.stack(views, axis=1),
+            "actions": episode.actions[ahead.clip(max=len(episode) - 1)],
+            "valid": ahead < len(episode),
+            "state": state[seen],
+            "now": int(np.argmax(steps >= sample.step)),
+            "instruction": episode.instruction,
+            "imagined": sample.imagined,
+            "failed": episode.success is not None and not episode.success,
+        }
+
+
+@lru_cache(maxsize=2048)
+def _open(path: Path) -> Episode:
+    return Shard(path).episode()

@@ -1,0 +1,188 @@
+"""The DataModule that mixes real and imagined episodes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader
+
+from semaug.data.batches import Batches
+from semaug.data.jitter import Jitter
+from semaug.data.plan import Plan, Sample, Stored
+from semaug.data.pool import Growth, Pool
+from semaug.data.resume import BatchNumbers
+from semaug.data.split import split
+from semaug.data.variants import VariantStore, store_real
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.imagine.imagination import Imagination
+from semaug.progress import progress
+from semaug.spec import Spec
+from semaug.store.cache import Cache
+from semaug.store.codec import Codec
+from semaug.store.keys import recording_keys
+from semaug.video import spread
+from semaug.windows import Window
+
+
+class EpisodeDataModule(LightningDataModule):
+    """Training is one long epoch, of `max_steps`. The model's `window` says what a sample is.
+
+    Args:
+        imagination: None trains on real episodes alone.
+        batch_size: For one rank.
+        imagined: The share of every batch that is imagined.
+        held_out: The share of the episodes that validation gets.
+        validation_samples: The most that one validation reads.
+        workers: Loader processes. None leaves two cores to training and uses up to eight others.
+    """
+
+    def __init__(
+        self,
+        episodes: Sequence[Episode],
+        imagination: Imagination | None = None,
+        cache_dir: str | os.PathLike[str] = "~/.cache/semaug",
+        batch_size: int = 32,
+        imagined: float = 0.5,
+        held_out: float = 0.1,
+        validation_samples: int = 2048,
+        pool: Growth | None = None,
+        jitter: Jitter | None = None,
+        codec: Codec | None = None,
+        workers: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.plan = Plan(batch_size, imagined if imagination else 0.0, seed)
+        episodes = list(progress(episodes, "Reading"))
+        self.spec = _common_spec(episodes)
+        self.train, self.held_out = split(episodes, held_out)
+        self.imagination = imagination if imagined else None
+        self.cache, self.codec = Cache(cache_dir), codec or Codec()
+        self.growth, self.jitter = pool or Growth(), jitter or Jitter()
+        self.validation_samples = validation_samples
+        self.workers = min(8, max(0, _cores() - 2)) if workers is None else workers
+
+    @cached_property
+    def pool(self) -> Pool | None:
+        if self.imagination is None:
+            return None
+        return Pool(VariantStore(self.imagination, self.cache, self.codec), self.train)
+
+    def origin(self) -> dict[str, Any]:
+        """What a checkpoint records of its data."""
+        return {
+            "codec": asdict(self.codec),
+            "imagination": self.pool and self.pool.store.imagination.description,
+            "trained_on": [recording_keys(episode)[0] for episode in self.train],
+            "held_out": [recording_keys(episode)[1] for episode in self.held_out],
+        }
+
+    def start(self, batches: int) -> None:
+        """Sets the producer to work for a run of this length, and waits for the first pool."""
+        if self.pool is not None:
+            self.pool.start(self.growth.size(batches - 1))
+            self.pool.first(self.growth.start, shown=True)
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit":
+            assert self.trainer is not None
+            self.start(len(BatchNumbers(self.trainer)))
+
+    def teardown(self, stage: str) -> None:
+        if self.__dict__.get("pool") is not None:
+            self.__dict__["pool"].stop()
+
+    def on_exception(self, exception: BaseException) -> None:
+        self.teardown("fit")
+
+    def samples(self, number: int, rank: int = 0, world: int = 1) -> list[Sample]:
+        """A training batch's samples. It waits for any variant that isn't made yet."""
+        pool = []
+        if self.pool is not None:
+            variants = self.pool.first(self.growth.size(number))
+            pool = [Stored(self.pool.store.path(one), len(one.source)) for one in variants]
+        return self.plan.batch(number, self._train_shards, pool, rank, world)
+
+    def train_dataloader(self) -> DataLoader[dict[str, Any]]:
+        return self._loader(_TrainingPlans(self))
+
+    def val_dataloader(self) -> DataLoader[dict[str, Any]] | list[Any]:
+        samples = [
+            Sample(shard.path, step, imagined=False, seed=None)
+            for shard in self._store(self.held_out)
+            for step in self._window.checked(shard.length)
+        ]
+        samples = [samples[place] for place in spread(len(samples), self.validation_samples)]
+        size = self.plan.batch_size
+        plans = [samples[start : start + size] for start in range(0, len(samples), size)]
+        return self._loader(plans) if plans else []
+
+    @property
+    def _window(self) -> Window:
+        assert self.trainer is not None
+        return self.trainer.lightning_module.window  # type: ignore[return-value]
+
+    @cached_property
+    def _train_shards(self) -> list[Stored]:
+        return self._store(self.train)
+
+    def _store(self, episodes: Sequence[Episode]) -> list[Stored]:
+        threads = ThreadPoolExecutor(min(8, _cores()))
+        try:
+            jobs = [threads.submit(store_real, one, self.cache, self.codec) for one in episodes]
+            paths = [job.result() for job in progress(jobs, "Caching")]
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return [Stored(path, len(episode)) for path, episode in zip(paths, episodes, strict=True)]
+
+    def _loader(self, plans: Any) -> DataLoader[dict[str, Any]]:
+        return DataLoader(
+            Batches(self._window, list(self.spec.cameras), self.jitter),
+            batch_size=None,
+            sampler=plans,
+            num_workers=self.workers,
+            persistent_workers=self.workers > 0,
+            # A fork would copy the producer's locks and the renderer's context in mid-use.
+            multiprocessing_context="spawn" if self.workers else None,
+        )
+
+
+class _TrainingPlans:
+    """A sampler runs in the training process, so waiting for an edit happens there."""
+
+    def __init__(self, data: EpisodeDataModule) -> None:
+        assert data.trainer is not None
+        self.data, self.numbers = data, BatchNumbers(data.trainer)
+        self.rank, self.world = data.trainer.global_rank, data.trainer.world_size
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[list[Sample]]:
+        return (self.data.samples(number, self.rank, self.world) for number in self.numbers)
+
+
+def _common_spec(episodes: Sequence[Episode]) -> Spec:
+    if not episodes:
+        raise SemaugError("There are no episodes to train on.")
+    spec = Spec.of(episodes[0])
+    for episode in episodes:
+        if difference := spec.difference(episode, exact=True):
+            raise SemaugError(f"The first episode has {difference}. Train on one set-up at a time.")
+        for label, values in (("actions", episode.actions), ("state", episode.state)):
+            if values is not None and len(bad := np.flatnonzero(~np.isfinite(values).all(1))):
+                raise SemaugError(
+                    f"{episode.name} has NaN or infinity in its {label} at step {bad[0]}. "
+                    "Repair that episode, or remove it."
+                )
+    return spec
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,75 @@
+"""What goes into each batch: a pure function of seed, batch number, rank and world size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from semaug.errors import SemaugError
+
+
+class Stored(NamedTuple):
+    """A shard, and how many steps its episode has."""
+
+    path: Path
+    length: int
+
+
+class Sample(NamedTuple):
+    """
+    Attributes:
+        seed: For its crop and colour jitter. None leaves it as it is.
+    """
+
+    path: Path
+    step: int
+    imagined: bool
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """
+    Attributes:
+        batch_size: For one rank.
+        imagined: The share of each batch that is imagined.
+    """
+
+    batch_size: int
+    imagined: float
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1 or not 0 <= self.imagined <= 1:
+            raise SemaugError("data.batch_size must be above 0, and data.imagined from 0 to 1.")
+        if not math.isclose(exact := self.batch_size * self.imagined, round(exact), abs_tol=0.05):
+            raise SemaugError(
+                f"A share of {self.imagined} of a batch of {self.batch_size} isn't a whole number "
+                "of samples. Change data.batch_size or data.imagined."
+            )
+
+    def batch(
+        self,
+        number: int,
+        real: Sequence[Stored],
+        pool: Sequence[Stored],
+        rank: int = 0,
+        world: int = 1,
+    ) -> list[Sample]:
+        """Every step is equally likely. Ranks share one draw, so their samples differ."""
+        rng = np.random.default_rng([self.seed, number])
+        imagined = round(self.batch_size * self.imagined)
+        samples = []
+        for kind, shards, count in ((False, real, self.batch_size - imagined), (True, pool, imagined)):
+            if not count:
+                continue
+            starts = np.cumsum([0, *(shard.length for shard in shards)])
+            drawn = rng.choice(starts[-1], count * world, replace=count * world > starts[-1])
+            seeds = rng.integers(2**32, size=len(drawn))
+            for place, seed in zip(drawn[rank::world], seeds[rank::world], strict=True):
+                index = np.searchsorted(starts, place, side="right") - 1
+                samples.append(Sample(shards[index].path, int(place - starts[index]), kind, int(seed)))
+        return samples

@@ -1,0 +1,87 @@
+"""What a recipe is, and what it works with."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from semaug.editors.base import Editor, Layer
+from semaug.episode import Edit, Episode
+from semaug.errors import SemaugError
+from semaug.masks.base import Found, Segmenter
+from semaug.store.keys import key_of
+from semaug.video import ArrayVideo, Pixels, Video, stream
+
+ROBOT = ("robot arm", "robot gripper")
+
+
+@dataclass(frozen=True)
+class EditedVideo:
+    """A video under its layers. Whatever they draw, only editable pixels are taken from them."""
+
+    source: Video
+    found: Found
+    layers: Sequence[Layer]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.source.shape
+
+    def read(self, steps: Sequence[int]) -> Pixels:
+        frames = self.source.read(steps)
+        for step, frame in zip(steps, frames, strict=True):
+            drawn = frame
+            for layer in self.layers:
+                drawn = layer.draw(step, drawn)
+            np.copyto(frame, drawn, where=self.found.editable(step)[..., None])
+        return frames
+
+    def fingerprint(self) -> str:
+        return key_of([ArrayVideo(frame).fingerprint() for frame in stream(self)])
+
+
+# For each camera, its new frames or the reason why it keeps the old ones.
+Painted = Mapping[str, EditedVideo | str]
+
+
+class Recipe(Protocol):
+    """
+    Attributes:
+        paints: It needs masks and an editor.
+    """
+
+    paints: bool
+
+    def describe(self) -> dict[str, Any]:
+        """Its name, its version, and those settings that shape pixels but aren't in an Edit."""
+
+    def edits(self, episode: Episode) -> list[Edit]:
+        """Those that fit an episode, without looking at its frames. Seeds count from 0."""
+
+    def advice(self) -> str:
+        """What to tell a user none of whose episodes it fits."""
+
+    def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted: ...
+
+
+def phrases(setting: str, given: str | Iterable[object] | None) -> list[str]:
+    """One phrase or a list of them, as a list without blanks or repeats."""
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = (" ".join(str(item).split()) for item in items if item is not None)
+    if not (distinct := list(dict.fromkeys(filter(None, texts)))):
+        raise SemaugError(f"augment.{setting} is empty. Give it a few words.")
+    return distinct
+
+
+def phrase(setting: str, given: str | None) -> str:
+    first, *more = phrases(setting, given)
+    if more:
+        raise SemaugError(f"augment.{setting} takes one phrase, not a list.")
+    return first
+
+
+def count(setting: str, given: int) -> int:
+    if not isinstance(given, int) or given < 1:
+        raise SemaugError(f"augment.{setting} must be a whole number above 0, not {given!r}.")
+    return given

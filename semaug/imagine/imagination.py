@@ -1,0 +1,68 @@
+"""A recipe with its masks and its editor: all that it takes to imagine an episode."""
+
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any
+
+from semaug.editors.base import Editor
+from semaug.episode import Edit, Episode
+from semaug.imagine import gate
+from semaug.imagine.base import EditedVideo, Recipe
+from semaug.masks.base import Segmenter
+from semaug.store.keys import episode_key, seed_of
+from semaug.video import Frames
+
+
+class Imagination:
+    """
+    Args:
+        seed: Chooses the pictures. It is apart from training's, so a sweep over that diffuses once.
+    """
+
+    def __init__(self, recipe: Recipe, masks: Segmenter, editor: Editor, seed: int = 0) -> None:
+        self.recipe, self.masks, self.editor, self.seed = recipe, masks, editor, seed
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """All that shapes an imagined episode, beside its source and its Edit."""
+        paints = self.recipe.paints
+        return {
+            "recipe": self.recipe.describe(),
+            "masks": self.masks.describe() if paints else None,
+            "editor": self.editor.describe() if paints else None,
+            "seed": self.seed,
+        }
+
+    def load(self) -> None:
+        if self.recipe.paints:
+            self.editor.load()
+            self.masks.load()
+
+    def edits(self, episode: Episode) -> list[Edit]:
+        """The recipe's edits, each with a seed of its own that follows from the content alone."""
+        return [
+            replace(edit, seed=seed_of(self.seed, episode.actions, asdict(edit)))
+            for edit in self.recipe.edits(episode)
+        ]
+
+    def apply(self, episode: Episode, edit: Edit) -> Episode:
+        """The imagined episode, before any encoding. Raises Rejected if the edit fails."""
+        painted = self.recipe.paint(episode, edit, self.masks, self.editor)
+        if self.recipe.paints:
+            gate.check(painted)
+        videos = {camera: episode.video(camera) for camera in episode.frames}
+        videos |= {name: new for name, new in painted.items() if isinstance(new, EditedVideo)}
+        provenance = {
+            "source": {"name": episode.name, "key": episode_key(episode)},
+            "edit": asdict(edit),
+            **self.description,
+            "unedited": {name: why for name, why in painted.items() if isinstance(why, str)},
+        }
+        return replace(
+            episode,
+            frames=Frames(videos),
+            instruction=edit.instruction,
+            masks=None,
+            name=f"{episode.name} as {edit.prompt or edit.instruction!r}",
+            provenance=provenance,
+        )

@@ -1,0 +1,29 @@
+"""ROSIE's baseline: the instruction of a swap, over frames that haven't changed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from semaug.editors.base import Editor
+from semaug.episode import Edit, Episode
+from semaug.imagine.base import Painted
+from semaug.imagine.swap import Swap
+from semaug.masks.base import Segmenter
+
+
+class InstructionOnly:
+    paints = False
+
+    def __init__(self, source: str, target: str | Sequence[str]) -> None:
+        self._swap = Swap(source, target)
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": "instruction", "version": 1}
+
+    def edits(self, episode: Episode) -> list[Edit]:
+        return [Edit(None, None, edit.instruction) for edit in self._swap.edits(episode)]
+
+    def advice(self) -> str:
+        return self._swap.advice()
+
+    def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
+        return {}

@@ -1,0 +1,53 @@
+"""What an object looks like, by its colours."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from semaug.masks.colour import tones
+from semaug.masks.shapes import grow
+from semaug.video import Floats, Mask, Pixels
+
+BINS = 32
+LOWEST, STEP = np.float32([2.9, -1.6, -1.6]), np.float32([0.16, 0.1, 0.1])
+
+
+class Appearance:
+    """Learned from one frame (H, W, 3) and the object's mask in it."""
+
+    def __init__(self, frame: Pixels, mask: Mask) -> None:
+        cells = _cells(frame)
+        self.area = int(mask.sum())
+        self.radius = max(2, round(self.area**0.5 / 2))
+        self.colours = _histogram(cells[mask])
+        near = grow(mask, 2 * self.radius) & ~grow(mask, 1)
+        others = (_histogram(cells[near]) + _histogram(cells[~mask])) / 2
+        self._belonging = self.colours / (self.colours + others + 2e-4)
+
+    def belonging(self, frame: Pixels) -> Floats:
+        """How much more each pixel (H, W) is like the object than like the rest, from 0 to 1."""
+        return cv2.GaussianBlur(self._belonging[_cells(frame)], (0, 0), 0.6)
+
+    def largest_patch(self, frame: Pixels) -> Mask:
+        """The largest connected area (H, W) of the object's colours."""
+        clear = self.belonging(frame) > 0.7
+        _, parts = cv2.connectedComponents(clear.astype(np.uint8))
+        return clear & (parts == np.bincount(parts[clear], minlength=1).argmax())
+
+    def likeness(self, frame: Pixels, mask: Mask) -> float:
+        """From 0 to 1: the overlap of their colours, less for an outline of quite another size."""
+        if not mask.any():
+            return 0.0
+        shared = np.sqrt(self.colours * _histogram(_cells(frame[mask]))).sum()
+        return float(shared * np.exp(-(np.log(mask.sum() / self.area) ** 2) / 8))
+
+
+def _cells(pixels: Pixels) -> np.ndarray:
+    cells = ((tones(pixels) - LOWEST) / STEP).astype(int).clip(0, BINS - 1)
+    return cells @ np.array([BINS * BINS, BINS, 1])
+
+
+def _histogram(cells: np.ndarray) -> Floats:
+    counts = np.bincount(cells.ravel(), minlength=BINS**3).reshape(BINS, BINS, BINS)
+    smooth = gaussian_filter(counts.astype(np.float32), (1.2, 0.7, 0.7)).ravel()
+    return smooth / max(smooth.sum(), 1)

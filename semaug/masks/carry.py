@@ -1,0 +1,64 @@
+"""Carries an object's mask from key frames to the frames between them."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from scipy.ndimage import binary_fill_holes
+
+from semaug.masks.appearance import Appearance
+from semaug.masks.shapes import close_gaps, grow, without_specks
+from semaug.masks.track import Track
+from semaug.video import CHUNK, Mask, Pixels, Video
+
+
+def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
+    """Forwards and backwards from each key frame; where the two meet, the better likeness wins."""
+    length = video.shape[0]
+    track, merit = Track(*video.shape[:3]), np.zeros(length)
+    ends = [-1, *sorted(keys), length]
+    for before, key, after in zip(ends, ends[1:], ends[2:], strict=False):
+        track[key], merit[key] = keys[key], np.inf
+        for steps in (range(key, after), range(key, before, -1)):
+            mask = keys[key]
+            for (_, old), (step, new) in pairwise(_frames(video, steps)):
+                mask = _follow(old, new, mask, look)
+                # Errors add up, so the nearer key frame is trusted a little more.
+                score = look.likeness(new, mask) * (1 - 0.2 * abs(step - key) / len(steps))
+                if score > merit[step]:
+                    track[step], merit[step] = mask, score
+                if not mask.any():
+                    break
+    return track
+
+
+def _frames(video: Video, steps: range) -> Iterator[tuple[int, Pixels]]:
+    for start in range(0, len(steps), CHUNK):
+        some = steps[start : start + CHUNK]
+        yield from zip(some, video.read(some), strict=True)
+
+
+def _follow(old: Pixels, new: Pixels, mask: Mask, look: Appearance) -> Mask:
+    """Optical flow says roughly where it went, and its colours say which pixels are its own."""
+    moved = _warp(old, new, mask)
+    belonging = look.belonging(new)
+    clear = (belonging > 0.6) & grow(moved | mask, 2 * look.radius)
+    _, parts = cv2.connectedComponents(clear.astype(np.uint8))
+    touched = np.isin(parts, parts[clear & moved])
+    if touched.sum() < 0.2 * mask.sum() and clear.any():
+        # Flow loses a small object that moves further than its own size.
+        touched = parts == np.bincount(parts[clear]).argmax()
+    if touched.sum() > 1.5 * max(mask.sum(), look.area):
+        touched &= grow(moved, 1)
+    kept = touched | (moved & (belonging > 0.3) & grow(touched, look.radius // 2))
+    kept = binary_fill_holes(close_gaps(kept, 1)) & (belonging > 0.1)
+    return without_specks(kept, max(3, look.area / 50))
+
+
+def _warp(old: Pixels, new: Pixels, mask: Mask) -> Mask:
+    grey = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (new, old))
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
+    y, x = np.indices(mask.shape, np.float32)
+    came_from = np.dstack([x, y]) + flow
+    return cv2.remap(mask.astype(np.uint8), came_from, None, cv2.INTER_NEAREST) > 0

@@ -1,0 +1,26 @@
+"""Whether a camera stays where it is."""
+
+import cv2
+import numpy as np
+from einops import rearrange
+
+from semaug.store.codec import resize
+from semaug.video import Video, spread
+
+CELL, CELLS = 12, 12
+
+
+def is_fixed(video: Video) -> bool:
+    """True if most of the picture's detail stays put, whatever an arm does in front of it."""
+    frames = video.read(spread(video.shape[0], 9))
+    # A renderer's plain background has no detail, but repeats exactly.
+    if (frames == frames[0]).all(-1).mean((1, 2)).min() > 0.6:
+        return True
+    grey = [resize(cv2.cvtColor(one, cv2.COLOR_RGB2GRAY), *[CELL * CELLS] * 2) for one in frames]
+    cells = rearrange(np.array(grey, float), "t (y h) (x w) -> t (y x) (h w)", h=CELL, w=CELL)
+    cells -= cells.mean(-1, keepdims=True)
+    contrast = cells.std(-1)
+    match = (cells * cells[0]).mean(-1) / (contrast * contrast[0] + 1e-6)
+    detailed = np.maximum(contrast, contrast[0]) > 4
+    still = (detailed & (match > 0.8)).sum(1) / detailed.sum(1).clip(1)
+    return bool(still.min() > 0.35)

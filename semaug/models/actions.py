@@ -1,0 +1,176 @@
+"""Actions to RT-1's 256 bins and back, with every choice read from the dataset."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.spec import Spec
+from semaug.video import Floats
+
+BINS = 256
+OUTLIERS = 0.005
+MARGIN = 0.1
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """One number of an action or of the state.
+
+    Attributes:
+        low, high: The bounds of its offset from `centre`, or from the state if it is `relative`.
+        period: 2π or 360 for an angle that wraps, and recordings keep from `start` up. Else 0.
+        follows: The place in the state that it is an absolute target for, or -1.
+        is_step: It is a change or a velocity, so zero holds the robot still.
+    """
+
+    low: float
+    high: float
+    centre: float = 0.0
+    period: float = 0.0
+    start: float = 0.0
+    follows: int = -1
+    relative: bool = False
+    is_step: bool = False
+
+
+class Coding:
+    """Works on values (..., A) with any state (..., S) that broadcasts against them."""
+
+    def __init__(self, dimensions: Sequence[Dimension]) -> None:
+        self.dimensions = tuple(dimensions)
+        self._columns = {
+            name: torch.tensor([getattr(dimension, name) for dimension in dimensions])
+            for name in Dimension.__dataclass_fields__
+        }
+
+    def scale(self, values: Tensor, state: Tensor) -> Tensor:
+        """0 at the lower bound and 1 at the upper, not clipped."""
+        low, high, period = self._get(values, "low", "high", "period")
+        offset = _wrap(values - self._origin(values, state), period, -period / 2)
+        return (offset - low) / (high - low).clamp(min=1e-8)
+
+    def encode(self, values: Tensor, state: Tensor) -> Tensor:
+        """Places among the bins, from 0 to 255, not yet rounded."""
+        return self.scale(values, state).clamp(0, 1) * (BINS - 1)
+
+    def decode(self, bins: Tensor, state: Tensor) -> Tensor:
+        low, high, period, start = self._get(bins, "low", "high", "period", "start")
+        offset = torch.lerp(low, high, bins.float() / (BINS - 1))
+        return _wrap(offset + self._origin(bins, state), period, start)
+
+    def error(self, predicted: Tensor, true: Tensor) -> Tensor:
+        """The distance in each dimension, the short way round for angles."""
+        (period,) = self._get(true, "period")
+        return _wrap(predicted - true, period, -period / 2).abs()
+
+    def holding_still(self, previous: Tensor, state: Tensor) -> Tensor:
+        """The action that changes nothing: the pose itself, zero, or else the last action."""
+        follows, is_step = self._get(previous, "follows", "is_step")
+        return torch.where(follows >= 0, _pick(state, follows), previous * ~is_step)
+
+    def _origin(self, like: Tensor, state: Tensor) -> Tensor:
+        follows, relative, centre = self._get(like, "follows", "relative", "centre")
+        return torch.where(relative, _pick(state, follows), centre) if relative.any() else centre
+
+    def _get(self, like: Tensor, *names: str) -> list[Tensor]:
+        return [self._columns[name].to(like.device) for name in names]
+
+
+def fit_state(episodes: Sequence[Episode], wrap_angles: bool = True) -> list[Dimension]:
+    values = np.concatenate([episode.state for episode in episodes])
+    return [_absolute(column, wrap_angles) for column in values.T]
+
+
+def fit_actions(
+    episodes: Sequence[Episode],
+    chunk: int = 1,
+    relative: bool | None = None,
+    wrap_angles: bool = True,
+) -> list[Dimension]:
+    """
+    Args:
+        relative: Whether targets for the state are learned as offsets from it. None means
+            wherever there are such targets. A gripper's never are: it opens or closes outright.
+    """
+    spec = Spec.of(episodes[0])
+    actions = np.concatenate([episode.actions for episode in episodes])
+    state = actions[:, :0]
+    if spec.state_names:
+        state = np.concatenate([episode.state for episode in episodes])
+    last = np.repeat(np.cumsum(lengths := [len(episode) for episode in episodes]) - 1, lengths)
+    ahead = np.minimum(np.arange(len(actions))[:, None] + np.arange(chunk), last[:, None])
+
+    dimensions = []
+    for name, values in zip(spec.action_names, actions.T, strict=True):
+        found = vars(_absolute(values, wrap_angles)).copy()
+        is_gripper = "grip" in name.lower() or len(np.unique(values)) <= 2
+        follows = _follows(name, values, found, state, spec.state_names)
+        if follows >= 0 and relative is not False and not is_gripper:
+            offsets = _short_way(values[ahead] - state[:, follows, None], found["period"])
+            found["low"], found["high"] = _bounds(offsets)
+            found["relative"] = True
+        restless = np.abs(np.diff(values, append=0)).mean() > 0.1 * np.abs(values).mean()
+        about_zero = abs(values.mean()) <= values.std() and not found["period"]
+        is_step = follows < 0 and not is_gripper and bool(restless and about_zero)
+        dimensions.append(Dimension(**{**found, "follows": follows, "is_step": is_step}))
+    if relative and not any(dimension.relative for dimension in dimensions):
+        raise SemaugError(
+            "model.relative=true needs actions that are absolute targets for the robot's state, "
+            "and this dataset's aren't. Use model.relative=null."
+        )
+    return dimensions
+
+
+def _absolute(values: Floats, wrap_angles: bool) -> Dimension:
+    for period in (2 * math.pi, 360.0) if wrap_angles else ():
+        start = -period / 2 if values.min() < -0.01 * period else 0.0
+        low, high = (values.min() - start) / period, (values.max() - start) / period
+        # An angle that wraps comes right up to both ends of its circle, and passes neither.
+        if -1e-3 < low < 0.025 and 0.975 < high < 1.001 and len(np.unique(values)) > 2:
+            turns = np.exp(2j * np.pi * values / period)
+            centre = float(np.angle(turns.mean())) * period / (2 * math.pi)
+            return Dimension(*_bounds(_short_way(values - centre, period)), centre, period, start)
+    return Dimension(*_bounds(values))
+
+
+def _bounds(values: Floats) -> tuple[float, float]:
+    """Without outliers, which would leave ordinary values a handful of bins."""
+    low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS])
+    # What is rare but the only movement there is, such as one closing of a gripper, is no outlier.
+    margin = MARGIN * (high - low) if high > low else np.inf
+    return float(max(low - margin, values.min())), float(min(high + margin, values.max()))
+
+
+def _follows(
+    name: str, values: Floats, found: dict[str, float], state: Floats, names: Sequence[str]
+) -> int:
+    """Names can't tell a target from a change, so the state must also stay close to the values."""
+    if not state.size:
+        return -1
+    gaps = np.abs(_short_way(values[:, None] - state, found["period"]))
+    offsets = _short_way(values - found["centre"], found["period"])
+    spread = np.abs(offsets - offsets.mean()).mean()
+    close = (np.median(gaps, axis=0) < 0.5 * spread) & (gaps.mean(0) < 0.9 * spread)
+    if name in names and close[names.index(name)]:
+        return names.index(name)
+    return int(np.where(close, gaps.mean(0), np.inf).argmin()) if close.any() else -1
+
+
+def _short_way(offsets: Floats, period: float) -> Floats:
+    return (offsets + period / 2) % period - period / 2 if period else offsets
+
+
+def _wrap(values: Tensor, period: Tensor, start: Tensor) -> Tensor:
+    return torch.where(period > 0, (values - start) % period.clamp(min=1) + start, values)
+
+
+def _pick(state: Tensor, places: Tensor) -> Tensor:
+    """A place of -1 gives zero, even where there is no state."""
+    return F.pad(state, (0, 1))[..., places]

@@ -1,0 +1,48 @@
+"""Checkpoints are data: tensors and plain values, from which one of a fixed set of models is built."""
+
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from semaug.errors import SemaugError
+from semaug.models.base import FORMAT, Model
+
+KINDS = {
+    "rt1": ("semaug.models.rt1", "RT1"),
+    "success_detector": ("semaug.models.success_detector", "SuccessDetector"),
+}
+
+
+def read_checkpoint(checkpoint: str | PathLike[str]) -> dict[str, Any]:
+    path = Path(checkpoint).expanduser()
+    advice = "Give the last.ckpt in a run's folder."
+    if not path.is_file():
+        raise SemaugError(f"There is no file {path}. {advice}")
+    try:
+        contents = torch.load(path, map_location="cpu", weights_only=True)
+        version = int(contents["semaug"]["format"])
+    # Torch's own message suggests turning the safe loader off, so it isn't passed on.
+    except Exception as error:
+        raise SemaugError(f"{path} is damaged, or no checkpoint of semaug. {advice}") from error
+    if version > FORMAT:
+        raise SemaugError(f"{path} is from a later version of semaug. Upgrade to read it.")
+    return contents
+
+
+def load_model(checkpoint: str | PathLike[str]) -> Model:
+    """On the CPU, in evaluation mode."""
+    contents = read_checkpoint(checkpoint)
+    ours = contents["semaug"]
+    if ours["kind"] not in KINDS:
+        raise SemaugError(
+            f"{checkpoint} holds a model of the kind {ours['kind']!r}. Give the checkpoint of a "
+            "policy or a success detector."
+        )
+    module, name = KINDS[ours["kind"]]
+    model: Model = getattr(import_module(module), name)(ours["settings"])
+    model.load_state_dict(contents["state_dict"])
+    model.origin = ours["origin"]
+    return model.eval()

@@ -1,0 +1,94 @@
+"""RT-1's image tokeniser: an EfficientNet that the instruction steers, then TokenLearner."""
+
+from pathlib import Path
+
+import timm
+import torch
+from einops import einsum, rearrange
+from torch import Tensor, nn
+
+from semaug.errors import SemaugError
+from semaug.store.pretrained import Pretrained
+
+
+class Film(nn.Linear):
+    """Scales and shifts each channel. It starts as the identity, to spare pretrained features."""
+
+    def __init__(self, text_width: int, channels: int) -> None:
+        super().__init__(text_width, 2 * channels)
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
+
+    def modulate(self, features: Tensor, text: Tensor) -> Tensor:
+        """Features (B, D, H, W) by text (B, D)."""
+        scale, shift = self(text)[..., None, None].chunk(2, dim=1)
+        return torch.addcmul(shift, 1 + scale, features)
+
+
+class FilmEfficientNet(nn.Module):
+    """
+    Args:
+        name: Any EfficientNet of timm.
+        pretrained: Whether to start from its ImageNet weights, or a file that holds them.
+        stages: How many of its stages to keep. None keeps all, and the top convolution.
+    """
+
+    def __init__(
+        self, name: str, pretrained: bool | str, stages: int | None, width: int, drop_path: float
+    ) -> None:
+        super().__init__()
+        net = _efficientnet(name, pretrained, drop_path)
+        self.stem = nn.Sequential(net.conv_stem, net.bn1)
+        self.blocks = nn.ModuleList(block for stage in net.blocks[:stages] for block in stage)
+        self.top = nn.Sequential(*([net.conv_head, net.bn2] if stages is None else []))
+        convolutions = (
+            [layer for layer in block.modules() if isinstance(layer, nn.Conv2d)]
+            for block in self.blocks
+        )
+        channels = [layers[-1].out_channels for layers in convolutions]
+        self.films = nn.ModuleList(Film(width, count) for count in channels)
+        last = net.num_features if stages is None else channels[-1]
+        self.narrow = nn.Conv2d(last, width, 1, bias=False)
+        self.last_film = Film(width, width)
+        self.register_buffer("mean", 255 * torch.tensor(net.pretrained_cfg["mean"]))
+        self.register_buffer("deviation", 255 * torch.tensor(net.pretrained_cfg["std"]))
+
+    def forward(self, frames: Tensor, text: Tensor) -> Tensor:
+        """uint8 (B, H, W, 3) and (B, D) to a grid (B, H', W', D)."""
+        features = self.stem(rearrange((frames - self.mean) / self.deviation, "b h w c -> b c h w"))
+        for block, film in zip(self.blocks, self.films, strict=True):
+            features = film.modulate(block(features), text)
+        features = self.last_film.modulate(self.narrow(self.top(features)), text)
+        return rearrange(features, "b d h w -> b h w d")
+
+
+class TokenLearner(nn.Module):
+    """Version 1.1: each token is a weighted mean of the grid."""
+
+    def __init__(self, width: int, tokens: int) -> None:
+        super().__init__()
+        # A mean forgets where it was taken, so each cell carries its place. RT-1 leaves that to
+        # zero padding and 130,000 episodes.
+        self.place = nn.Linear(2, width, bias=False)
+        self.weigh = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 64), nn.GELU("tanh"), nn.Linear(64, tokens)
+        )
+
+    def forward(self, grid: Tensor) -> Tensor:
+        """(B, H, W, D) to (B, N, D)."""
+        axes = [torch.linspace(-2, 2, side, device=grid.device) for side in grid.shape[1:3]]
+        cells = rearrange(grid, "b h w d -> b (h w) d") + self.place(torch.cartesian_prod(*axes))
+        return einsum(self.weigh(cells).softmax(1), cells, "b p n, b p d -> b n d")
+
+
+def _efficientnet(name: str, pretrained: bool | str, drop_path: float) -> nn.Module:
+    # A checkpoint may give the name, so timm's prefixes for hubs and folders are ruled out.
+    known = timm.list_models(module="efficientnet") + timm.list_models("test_efficientnet*")
+    if name.partition(".")[0] not in known or ":" in name:
+        raise SemaugError(f"{name!r} is no EfficientNet of timm. Try efficientnet_b3.ra2_in1k.")
+    advice = "Set model.pretrained to a file of its weights or to false, or use model=rt1_small."
+    file = {"file": str(Path(pretrained).expanduser())} if isinstance(pretrained, str) else None
+    with Pretrained(f"timm/{name}", advice).explained():
+        return timm.create_model(
+            name, bool(pretrained), pretrained_cfg_overlay=file, drop_path_rate=drop_path
+        )

@@ -1,0 +1,82 @@
+"""RT-1's Transformer: the tokens of a few frames in, a distribution for each action number out."""
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange, repeat
+from torch import Tensor, nn
+
+from semaug.models.actions import BINS
+
+
+class Layer(nn.Module):
+    """
+    Args:
+        hidden: The feed-forward's inner width. With 0 it is one linear layer, as in RT-1's release.
+    """
+
+    def __init__(self, width: int, heads: int, head_width: int, hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.heads, self.dropout = heads, dropout
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * heads * head_width))
+        self.merge = nn.Linear(heads * head_width, width)
+        inner = [nn.Linear(width, hidden), nn.GELU()] if hidden else []
+        self.feed = nn.Sequential(
+            nn.LayerNorm(width), *inner, nn.Linear(hidden or width, width), nn.Dropout(dropout)
+        )
+
+    def forward(self, tokens: Tensor, visible: Tensor) -> Tensor:
+        """(B, N, D) to (B, N, D), where token i may look at j if `visible[i, j]`."""
+        query, key, value = rearrange(
+            self.project(tokens), "b n (three h d) -> three b h n d", three=3, h=self.heads
+        )
+        mixed = F.scaled_dot_product_attention(
+            query, key, value, visible, self.dropout * self.training
+        )
+        tokens = tokens + self.merge(rearrange(mixed, "b h n d -> b n (h d)"))
+        return tokens + self.feed(tokens)
+
+
+class ActionTransformer(nn.Module):
+    """After each frame's tokens comes an empty slot for each action number.
+
+    Nothing looks at a slot, so one pass gives them all.
+    """
+
+    def __init__(
+        self, layers: list[Layer], width: int, frames: int, tokens: int, actions: int, chunk: int
+    ) -> None:
+        super().__init__()
+        self.actions = actions
+        self.embed = nn.Linear(width, width)
+        self.places = nn.Parameter(0.02 * torch.randn(frames, tokens + actions, width))
+        self.layers = nn.ModuleList(layers)
+        self.ahead = Ahead(width, chunk) if chunk > 1 else None
+        self.head = nn.Linear(width, BINS)
+        seen = repeat(torch.arange(tokens + actions) < tokens, "n -> (t n)", t=frames)
+        self.visible: Tensor
+        self.register_buffer("visible", seen.expand(len(seen), -1).tril(), persistent=False)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """(B, T, N, D) to logits (B, T, C, A, 256). T may be less than the full history."""
+        frames = tokens.shape[1]
+        sequence = F.pad(self.embed(tokens), (0, 0, 0, self.actions)) + self.places[:frames]
+        sequence = rearrange(sequence, "b t n d -> b (t n) d")
+        visible = self.visible[: sequence.shape[1], : sequence.shape[1]]
+        for layer in self.layers:
+            sequence = layer(sequence, visible)
+        slots = rearrange(sequence, "b (t n) d -> b t 1 n d", t=frames)[..., -self.actions :, :]
+        return self.head(slots if self.ahead is None else self.ahead(slots))
+
+
+class Ahead(nn.Module):
+    """Turns a slot into one for each step of a chunk, at far less cost than more slots would."""
+
+    def __init__(self, width: int, chunk: int) -> None:
+        super().__init__()
+        self.steps = nn.Parameter(torch.randn(chunk, 1, width // 2))
+        self.into = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width // 2))
+        self.out = nn.Linear(width // 2, width)
+
+    def forward(self, slots: Tensor) -> Tensor:
+        """(B, T, 1, A, D) to (B, T, C, A, D)."""
+        return slots + self.out(F.gelu(self.into(slots) + self.steps))
