@@ -39,4 +39,6 @@ class Jitter:
         brightness, contrast, saturation = rng.uniform(1 - self.colour, 1 + self.colour, 3)
         mixing = contrast * (saturation * np.eye(3) + (1 - saturation) * GREY)
         affine = brightness * np.column_stack([mixing, np.full(3, 128 * (1 - contrast))])
-        return cv2.transform(frames.reshape(length * height, width, 3), affine).reshape(frames.shape)
+        return cv2.transform(frames.reshape(length * height, width, 3), affine).reshape(
+            frames.shape
+        )

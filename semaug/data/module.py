@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 from lightning import LightningDataModule
@@ -28,6 +28,13 @@ from semaug.store.codec import Codec
 from semaug.store.keys import recording_keys
 from semaug.video import spread
 from semaug.windows import Window
+
+
+class Learner(Protocol):
+    """What the DataModule asks of a model: its cameras, and which steps make a sample."""
+
+    spec: Spec
+    window: Window
 
 
 class EpisodeDataModule(LightningDataModule):
@@ -79,6 +86,7 @@ class EpisodeDataModule(LightningDataModule):
         return {
             "codec": asdict(self.codec),
             "imagination": self.pool and self.pool.store.imagination.description,
+            "imagined": self.plan.imagined,
             "trained_on": [recording_keys(episode)[0] for episode in self.train],
             "held_out": [recording_keys(episode)[1] for episode in self.held_out],
         }
@@ -116,7 +124,7 @@ class EpisodeDataModule(LightningDataModule):
         samples = [
             Sample(shard.path, step, imagined=False, seed=None)
             for shard in self._store(self.held_out)
-            for step in self._window.checked(shard.length)
+            for step in self._model.window.checked(shard.length)
         ]
         samples = [samples[place] for place in spread(len(samples), self.validation_samples)]
         size = self.plan.batch_size
@@ -124,9 +132,9 @@ class EpisodeDataModule(LightningDataModule):
         return self._loader(plans) if plans else []
 
     @property
-    def _window(self) -> Window:
+    def _model(self) -> Learner:
         assert self.trainer is not None
-        return self.trainer.lightning_module.window  # type: ignore[return-value]
+        return cast(Learner, self.trainer.lightning_module)
 
     @cached_property
     def _train_shards(self) -> list[Stored]:
@@ -143,7 +151,7 @@ class EpisodeDataModule(LightningDataModule):
 
     def _loader(self, plans: Any) -> DataLoader[dict[str, Any]]:
         return DataLoader(
-            Batches(self._window, list(self.spec.cameras), self.jitter),
+            Batches(self._model.window, list(self._model.spec.cameras), self.jitter),
             batch_size=None,
             sampler=plans,
             num_workers=self.workers,

@@ -63,7 +63,10 @@ class Plan:
         rng = np.random.default_rng([self.seed, number])
         imagined = round(self.batch_size * self.imagined)
         samples = []
-        for kind, shards, count in ((False, real, self.batch_size - imagined), (True, pool, imagined)):
+        for kind, shards, count in (
+            (False, real, self.batch_size - imagined),
+            (True, pool, imagined),
+        ):
             if not count:
                 continue
             starts = np.cumsum([0, *(shard.length for shard in shards)])
@@ -71,5 +74,7 @@ class Plan:
             seeds = rng.integers(2**32, size=len(drawn))
             for place, seed in zip(drawn[rank::world], seeds[rank::world], strict=True):
                 index = np.searchsorted(starts, place, side="right") - 1
-                samples.append(Sample(shards[index].path, int(place - starts[index]), kind, int(seed)))
+                samples.append(
+                    Sample(shards[index].path, int(place - starts[index]), kind, int(seed))
+                )
         return samples

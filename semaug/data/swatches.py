@@ -30,7 +30,12 @@ def swatch(size: int, rng: np.random.Generator) -> tuple[Floats, str]:
     elif pattern == "marble" and main.min() > 0.6:
         other = 0.5 * main
     blend = _pattern(pattern, size, rng)[..., None]
-    words = [rng.choice(["", "", "a"]), colours, rng.choice(PATTERNS[pattern]), rng.choice(SURFACES)]
+    words = [
+        rng.choice(["", "", "a"]),
+        colours,
+        rng.choice(PATTERNS[pattern]),
+        rng.choice(SURFACES),
+    ]
     return (main + blend * (other - main)).astype(np.float32), " ".join(filter(None, words))
 
 

@@ -33,7 +33,11 @@ class Crops:
             raise SemaugError("An editor needs anchors of 0 or more and a batch_size of 1 or more.")
 
     def describe(self) -> dict[str, Any]:
-        return {"sizes": list(self.sizes), "shared_noise": self.shared_noise, "anchors": self.anchors}
+        return {
+            "sizes": list(self.sizes),
+            "shared_noise": self.shared_noise,
+            "anchors": self.anchors,
+        }
 
 
 class Editor(Protocol):

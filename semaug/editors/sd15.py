@@ -65,7 +65,9 @@ class StableDiffusionEditor:
         device: str | None = None,
     ) -> None:
         if unknown := set(controlnets) - set(CONTROLNETS):
-            raise SemaugError(f"No control is called {listing(unknown)}: use {listing(CONTROLNETS)}.")
+            raise SemaugError(
+                f"No control is called {listing(unknown)}: use {listing(CONTROLNETS)}."
+            )
         if size < 8 or size % 8:
             raise SemaugError(f"editor.size must be a multiple of 8, which {size} isn't.")
         used = {name: net for name, net in controlnets.items() if net["weight"]}
@@ -158,7 +160,9 @@ class StableDiffusionEditor:
         if unet.config.in_channels != 2 * channels + 1:
             source = self.sources["model"]
             raise SemaugError(f"{source.source!r} isn't an inpainting model. {source.advice}")
-        scheduler = self.sources["model"].load(DDIMScheduler, subfolder="scheduler", clip_sample=False)
+        scheduler = self.sources["model"].load(
+            DDIMScheduler, subfolder="scheduler", clip_sample=False
+        )
         nets = [(self._network(name, ControlNetModel), w) for name, w in self.weights.items()]
         return Denoiser(unet, Vae(vae, channels, cell), scheduler, self.steps, self.guidance, nets)
 
@@ -174,5 +178,7 @@ class StableDiffusionEditor:
 
 
 def _source(name: str, setting: str, marker: str = "config.json") -> Pretrained:
-    advice = f"Set editor.{setting} to another id or a folder, or use editor=small, which is built in."
+    advice = (
+        f"Set editor.{setting} to another id or a folder, or use editor=small, which is built in."
+    )
     return Pretrained(name, advice, marker)

@@ -59,7 +59,9 @@ def build_unet(widths: list[int], text_width: int) -> UNet2DConditionModel:
 def build_scheduler() -> DDIMScheduler:
     """Starts from pure noise and predicts v, so that a few steps are enough."""
     return DDIMScheduler(
-        beta_schedule="squaredcos_cap_v2", prediction_type="v_prediction", timestep_spacing="trailing"
+        beta_schedule="squaredcos_cap_v2",
+        prediction_type="v_prediction",
+        timestep_spacing="trailing",
     )
 
 

@@ -24,7 +24,9 @@ def spread_swatch(swatch: Pixels, view: Pixels, mask: Mask, seed: int) -> Pixels
     scale = len(swatch) * rng.uniform(*SWATCHES_ACROSS) / (3.5 * on_table.std() + 1e-6)
     place = (ground - on_table.mean()) * scale * np.exp(1j * rng.uniform(-0.5, 0.5))
     u, v = ((part % len(swatch)).astype(np.float32) for part in (place.real, place.imag))
-    laid = resize(cv2.remap(swatch, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP), *mask.shape)
+    laid = resize(
+        cv2.remap(swatch, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP), *mask.shape
+    )
 
     light = brightness(view, mask, max(height, width) / 100) + 25
     light = (light / np.quantile(light[mask], 0.75)) ** 0.8

@@ -65,7 +65,9 @@ class _Reader:
         filmed = set(self.cameras) - set(self.images)
         self.entries = [entry for entry in entries if filmed <= set(entry.videos)]
         if not self.entries:
-            raise SemaugError(f"No episode of {root} has all of {listing(self.cameras)}. Choose fewer.")
+            raise SemaugError(
+                f"No episode of {root} has all of {listing(self.cameras)}. Choose fewer."
+            )
         expected = {*self.index.listed, *(entry.number for entry in entries)}
         skipped = {
             "episodes": sorted(expected - {entry.number for entry in self.entries}),
@@ -75,7 +77,9 @@ class _Reader:
             log.warning("%s has no files for %s. They are skipped.", root, "; ".join(parts))
 
     def episode(self, entry: Entry) -> Episode:
-        table = entry.rows.table([*self.actions, *self.state, "timestamp", "task_index", "next.success"])
+        table = entry.rows.table(
+            [*self.actions, *self.state, "timestamp", "task_index", "next.success"]
+        )
         with reading(entry.rows.path):
             actions, action_names = self._vectors(table, self.actions)
             state, state_names = self._vectors(table, self.state) if self.state else (None, None)
@@ -111,7 +115,11 @@ class _Reader:
             if isinstance(given, dict):
                 given = [name for group in given.values() for name in np.ravel(group)]
             if len(set(map(str, given))) != part.shape[1]:
-                given = [f"{column}.{i}" for i in range(part.shape[1])] if part[0, 1:].size else [column]
+                given = (
+                    [f"{column}.{i}" for i in range(part.shape[1])]
+                    if part[0, 1:].size
+                    else [column]
+                )
             elif len(columns) > 1:
                 given = [f"{column}.{name}" for name in given]
             names += map(str, given)

@@ -49,7 +49,9 @@ class BareSurface:
         dimmed = (level * np.exp(light) - PEDESTAL + 4) / (level - PEDESTAL + 4)
         sharp = roughness(change, 0.7 * self.unit) > 0.045 / self.unit
         # A shadow is soft, keeps the hue and leaves some light.
-        sure = (light > 0.25) | (hue > 0.13 + 0.25 * np.abs(light)) | ((dimmed < 0.4) & (light < -0.3))
+        sure = (
+            (light > 0.25) | (hue > 0.13 + 0.25 * np.abs(light)) | ((dimmed < 0.4) & (light < -0.3))
+        )
         likely = sure | (sharp & ((np.abs(light) > 0.12) | (hue > 0.08)))
         covered = without_specks(sure & self.extent, 3 * self.unit**2)
         covered |= without_specks(likely & (light < -0.2) & self.extent, 25 * self.unit**2)

@@ -52,7 +52,9 @@ class Track(Sequence[Mask]):
     def from_bytes(cls, data: NDArray[np.uint8]) -> "Track":
         track = cls(*data[:24].view("<i8").tolist())
         sizes, frames = np.split(data[24:], [8 * len(track)])
-        track._packed = [part.tobytes() for part in np.split(frames, sizes.view("<i8").cumsum())[:-1]]
+        track._packed = [
+            part.tobytes() for part in np.split(frames, sizes.view("<i8").cumsum())[:-1]
+        ]
         return track
 
 

@@ -73,6 +73,7 @@ class Coding:
     def holding_still(self, previous: Tensor, state: Tensor) -> Tensor:
         """The action that changes nothing: the pose itself, zero, or else the last action."""
         follows, is_step = self._get(previous, "follows", "is_step")
+        follows = torch.where(follows < state.shape[-1], follows, -1)
         return torch.where(follows >= 0, _pick(state, follows), previous * ~is_step)
 
     def _origin(self, like: Tensor, state: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
+from semaug.spec import Spec
 from semaug.store.keys import seed_of
 
 FORMAT = 1
@@ -48,14 +49,6 @@ class Model(LightningModule):
         schedule = torch.optim.lr_scheduler.LambdaLR(adam, lambda n: options.factor(n, total))
         return {"optimizer": adam, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    def on_fit_start(self) -> None:
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if hasattr(data, "origin"):
-            # A fine-tuned model has still seen what it was pretrained on.
-            earlier = self.origin.get("trained_on", [])
-            self.origin.update(data.origin())
-            self.origin["trained_on"] = sorted({*earlier, *self.origin["trained_on"]})
-
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         # Dropout and noise then depend on the batch's number, not on when the run last resumed.
         torch.manual_seed(seed_of(self.seed, batch_idx, self.global_rank))
@@ -67,3 +60,17 @@ class Model(LightningModule):
             "settings": self.settings,
             "origin": self.origin,
         }
+
+
+class EpisodeModel(Model):
+    """A model that learns from episodes of one set-up."""
+
+    spec: Spec
+
+    def on_fit_start(self) -> None:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        self.spec.check_dataset(data.train[0])
+        # A fine-tuned model has still seen what it was pretrained on.
+        earlier = self.origin.get("trained_on", [])
+        self.origin.update(data.origin())
+        self.origin["trained_on"] = sorted({*earlier, *self.origin["trained_on"]})

@@ -1,4 +1,4 @@
-"""Checkpoints are data: tensors and plain values, from which one of a fixed set of models is built."""
+"""Checkpoints are data: tensors and plain values, which build one of a fixed set of models."""
 
 from importlib import import_module
 from os import PathLike
@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from semaug.errors import SemaugError
-from semaug.models.base import FORMAT, Model
+from semaug.models.base import FORMAT, EpisodeModel
 
 KINDS = {
     "rt1": ("semaug.models.rt1", "RT1"),
@@ -32,7 +32,7 @@ def read_checkpoint(checkpoint: str | PathLike[str]) -> dict[str, Any]:
     return contents
 
 
-def load_model(checkpoint: str | PathLike[str]) -> Model:
+def load_model(checkpoint: str | PathLike[str]) -> EpisodeModel:
     """On the CPU, in evaluation mode."""
     contents = read_checkpoint(checkpoint)
     ours = contents["semaug"]
@@ -42,7 +42,7 @@ def load_model(checkpoint: str | PathLike[str]) -> Model:
             "policy or a success detector."
         )
     module, name = KINDS[ours["kind"]]
-    model: Model = getattr(import_module(module), name)(ours["settings"])
+    model: EpisodeModel = getattr(import_module(module), name)(ours["settings"])
     model.load_state_dict(contents["state_dict"])
     model.origin = ours["origin"]
     return model.eval()

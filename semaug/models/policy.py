@@ -26,11 +26,15 @@ class _Moment:
 
 
 class Policy:
-    """Call `act` once for every step, at `spec.fps`, and `reset` between episodes."""
+    """Call `act` once for every step, at `spec.fps`, and `reset` between episodes.
+
+    Attributes:
+        chunk: How many steps it plans at once.
+    """
 
     def __init__(self, model: RT1) -> None:
         self._model = model.eval()
-        self.spec = model.spec
+        self.spec, self.chunk = model.spec, model.window.chunk
         self._codec = Codec(**model.origin.get("codec", {}))
         self.reset()
 

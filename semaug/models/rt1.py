@@ -15,7 +15,7 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.language.encoder import MINILM, sentence_encoder
 from semaug.models.actions import BINS, Coding, Dimension, fit_actions, fit_state
-from semaug.models.base import Model, Optimiser
+from semaug.models.base import EpisodeModel, Optimiser
 from semaug.models.image_tokens import FilmEfficientNet, TokenLearner
 from semaug.models.transformer import ActionTransformer, Layer
 from semaug.spec import Spec
@@ -50,7 +50,7 @@ class Architecture:
     text_encoder: str = MINILM
 
 
-class RT1(Model):
+class RT1(EpisodeModel):
     """Build one with `for_episodes`. The constructor takes what a checkpoint holds."""
 
     kind = "rt1"
@@ -143,7 +143,9 @@ class RT1(Model):
         text = self.text.sentences(instructions).to(self.device) * self.text.width**0.5
         text = repeat(self.embed_text(text), "b d -> (b t k) d", t=length, k=cameras)
         grid = self.backbone(rearrange(frames, "b t k h w c -> (b t k) h w c"), text)
-        tokens = rearrange(self.token_learner(grid), "(b t k) n d -> b t (k n) d", b=batch, t=length)
+        tokens = rearrange(
+            self.token_learner(grid), "(b t k) n d -> b t (k n) d", b=batch, t=length
+        )
         if self.embed_state is None:
             return tokens
         scaled = (4 * self.state.scale(state, state) - 2).clamp(-4, 4)
@@ -151,7 +153,9 @@ class RT1(Model):
 
     def forward(self, batch: Mapping[str, Any]) -> Tensor:
         """Logits (B, T, C, A, 256)."""
-        return self.transformer(self.tokenise(batch["frames"], batch["instruction"], batch["state"]))
+        return self.transformer(
+            self.tokenise(batch["frames"], batch["instruction"], batch["state"])
+        )
 
     def training_step(self, batch: dict[str, Any], batch_idx: int) -> Tensor:
         valid = batch["valid"]

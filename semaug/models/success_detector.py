@@ -14,7 +14,7 @@ from transformers import CLIPConfig, CLIPModel, CLIPTokenizer
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from semaug.episode import Episode
-from semaug.models.base import Model, Optimiser
+from semaug.models.base import EpisodeModel, Optimiser
 from semaug.spec import Spec
 from semaug.store.pretrained import Pretrained
 from semaug.windows import Ends
@@ -30,7 +30,7 @@ USUAL_COSINE, SHARPNESS = 0.25, 30.0
 OTHER_INSTRUCTIONS = 64
 
 
-class SuccessDetector(Model):
+class SuccessDetector(EpisodeModel):
     """An episode's last frames are positives for its own instruction, unless it is marked failed.
 
     Its early frames, and all its frames under another instruction, are negatives. Each pair is
@@ -46,7 +46,9 @@ class SuccessDetector(Model):
             {name: value for name, value in settings[tower].items() if name in SIZES}
             for tower in ("text", "vision")
         )
-        config = CLIPConfig(text_config=text, vision_config=vision, projection_dim=settings["width"])
+        config = CLIPConfig(
+            text_config=text, vision_config=vision, projection_dim=settings["width"]
+        )
         self.clip = CLIPModel(config)
         self.clip.logit_scale.requires_grad_(False)
         self.offset = nn.Parameter(torch.tensor(USUAL_COSINE))
@@ -108,21 +110,28 @@ class SuccessDetector(Model):
             self(batch["frames"], texts), labels.float(), reduction="none"
         )
         # Negatives outnumber positives by as much as there are instructions.
-        loss = sum((losses * kind).sum() / kind.sum().clamp(min=1) for kind in (labels, ~labels)) / 2
+        loss = (
+            sum((losses * kind).sum() / kind.sum().clamp(min=1) for kind in (labels, ~labels)) / 2
+        )
         self.log("train/loss", loss, prog_bar=True)
         return loss
 
     def validation_step(self, batch: dict[str, Any], batch_idx: int) -> None:
-        # The same other instructions for every sample, so that the batch size changes no score.
-        others = self.settings["instructions"]
-        texts = list(dict.fromkeys([*others, *batch["instruction"]]))
-        labels, own = self._labels(batch, texts)
-        counted = (own | (torch.arange(len(texts), device=self.device) < len(others))).expand_as(labels)
-        chances, labels = self(batch["frames"], texts).sigmoid()[counted], labels[counted].long()
+        chances, labels = self.judge(batch)
         self.val_accuracy.update((chances > 0.5).long(), labels)
         self.val_auroc.update(chances, labels)
         self.log("val/balanced_accuracy", self.val_accuracy, prog_bar=True)
         self.log("val/auroc", self.val_auroc)
+
+    def judge(self, batch: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
+        """Chances of success and true labels (N,), for each frame under each instruction."""
+        # The same other instructions for every sample, so that the batch size changes no score.
+        others = self.settings["instructions"]
+        texts = list(dict.fromkeys([*others, *batch["instruction"]]))
+        labels, own = self._labels(batch, texts)
+        is_other = torch.arange(len(texts), device=self.device) < len(others)
+        counted = (own | is_other).expand_as(labels)
+        return self(batch["frames"], texts).sigmoid()[counted], labels[counted].long()
 
     def _labels(self, batch: Mapping[str, Any], texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Whether each frame shows each text done (B, 2, texts), and is its own (B, 1, texts)."""

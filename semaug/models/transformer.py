@@ -14,7 +14,9 @@ class Layer(nn.Module):
         hidden: The feed-forward's inner width. With 0 it is one linear layer, as in RT-1's release.
     """
 
-    def __init__(self, width: int, heads: int, head_width: int, hidden: int, dropout: float) -> None:
+    def __init__(
+        self, width: int, heads: int, head_width: int, hidden: int, dropout: float
+    ) -> None:
         super().__init__()
         self.heads, self.dropout = heads, dropout
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * heads * head_width))

@@ -9,6 +9,9 @@ from semaug.errors import SemaugError, listing
 if TYPE_CHECKING:
     from semaug.sim.stacking import Stacking
 
+# Scenes are numbered by their seed. Rollouts start here, so no demonstration shows theirs.
+SCENES = {"validation": 1_000_000, "test": 2_000_000}
+
 gymnasium.register("semaug/Stacking-v0", "semaug.sim.stacking:Stacking")
 
 

@@ -5,12 +5,9 @@ import numpy as np
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.progress import progress
+from semaug.sim import SCENES
 from semaug.sim.stacking import HOVER, SIDE, Stacking
 from semaug.video import Floats
-
-# Scenes are numbered by their seed. Rollouts start here, so no demonstration shows theirs.
-VALIDATION_SCENES = 1_000_000
-TEST_SCENES = 2_000_000
 
 
 def expert_action(env: Stacking) -> Floats:
@@ -38,14 +35,16 @@ def expert_action(env: Stacking) -> Floats:
     return np.array(target, np.float32)
 
 
-def collect(env: Stacking, episodes: int, wobble: float = 0.008) -> list[Episode]:
+def collect(
+    env: Stacking, episodes: int, wobble: float = 0.008, first_scene: int = 0
+) -> list[Episode]:
     """Successful demonstrations, with the simulator's masks.
 
     Args:
         wobble: By how many metres the gripper misses each target while it is raised. The
             recorded action is the intended one, so demonstrations show how to correct a miss.
     """
-    scenes = iter(range(min(2 * episodes + 10, VALIDATION_SCENES)))
+    scenes = iter(range(first_scene, first_scene + min(2 * episodes + 10, SCENES["validation"])))
     attempts = (_demonstrate(env, scene, wobble) for scene in scenes)
     successes = (episode for episode in attempts if episode.success)
     found = [episode for _, episode in zip(progress(range(episodes), "Collecting"), successes)]  # noqa: B905

@@ -148,7 +148,9 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         offset = top - self.position(self.base) - (0, 0, SIDE)
         resting = np.abs(self.data.joint(self.top).qvel[:3]).max() < 0.01
         clear = np.linalg.norm(self.state()[:3] - top) > 0.6 * SIDE and self.state()[3] < 0.3
-        return bool(np.hypot(*offset[:2]) < SIDE / 2 and abs(offset[2]) < 0.004 and resting and clear)
+        return bool(
+            np.hypot(*offset[:2]) < SIDE / 2 and abs(offset[2]) < 0.004 and resting and clear
+        )
 
     def _observe(self) -> Observation:
         frames = {CAMERA: self._picture(self._size)}

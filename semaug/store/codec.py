@@ -38,7 +38,9 @@ class Codec:
 
 
 def decode(data: bytes) -> Pixels:
-    return cv2.cvtColor(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(
+        cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB
+    )
 
 
 def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -78,7 +78,9 @@ class Shard:
             for number, camera in enumerate(facts["cameras"])
         }
         facts.update({name: tuple(facts[name]) for name in NAMES if facts[name]})
-        return Episode(Frames(videos), actions, state=state, **{name: facts[name] for name in FACTS})
+        return Episode(
+            Frames(videos), actions, state=state, **{name: facts[name] for name in FACTS}
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,4 @@
+_target_: semaug.imagine.instruction.InstructionOnly
+source: ${oc.select:demo.source,null}
+target: ${oc.select:demo.target,null}
+seed: 0

@@ -1,0 +1,9 @@
+_target_: null
+# Unused, but here so that one sweep can set them for every recipe.
+source: null
+target: null
+prompts: null
+region: null
+variants: null
+protect: null
+seed: 0

@@ -1,0 +1,21 @@
+_target_: semaug.data.module.EpisodeDataModule
+path: null
+cameras: null # all, or a list of names
+demonstrations: 200 # collected in the simulator if there is no path
+batch_size: 32
+imagined: 0.5 # the share of each batch
+held_out: 0.1
+validation_samples: 2048
+workers: null
+pool:
+  _target_: semaug.data.pool.Growth
+  start: 8
+  per_batch: 0.1
+jitter:
+  _target_: semaug.data.jitter.Jitter
+  crop: 0.05
+  colour: 0.15
+codec:
+  _target_: semaug.store.codec.Codec
+  max_side: 640
+  quality: 97

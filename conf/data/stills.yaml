@@ -1,0 +1,3 @@
+_target_: semaug.data.stills.StillsDataModule
+batch_size: 32
+workers: 0

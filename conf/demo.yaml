@@ -1,0 +1,27 @@
+# `semaug train` without data.path
+defaults:
+  - run
+  - data: demonstrations
+  - augment: swap
+  - masks: dataset
+  - editor: small
+  - model: rt1_small
+  - env: stacking
+  - trainer: default
+  - logger: default
+  - _self_
+  - experiment: null
+
+# Here, because augment=swap and augment=instruction both read them.
+demo:
+  source: red cube
+  target: green cube
+
+trainer:
+  max_steps: 1200
+  val_check_interval: 400
+
+rollouts:
+  tasks:
+    seen: ${env.instruction}
+    unseen: stack the green cube on the blue cube

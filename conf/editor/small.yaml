@@ -1,0 +1,7 @@
+_target_: semaug.editors.small.SmallEditor
+weights: null # the shipped ones
+steps: 4
+shared_noise: true
+anchors: 1
+batch_size: 64
+device: null

@@ -1,0 +1,10 @@
+# @package _global_
+# Trains editor=small. The folder is fixed, so that the same command goes on after a stop.
+defaults:
+  - override /data: stills
+  - override /model: editor
+
+output_dir: outputs/editor
+checkpoint_every: 250
+trainer:
+  max_steps: 4000

@@ -1,0 +1,36 @@
+# What every command shares.
+output_dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}
+
+hydra:
+  run:
+    dir: ${path:${output_dir}}
+  sweep:
+    dir: ${path:${output_dir}}
+  output_subdir: null
+  job:
+    name: semaug
+  callbacks:
+    folders:
+      _target_: semaug.cli.launch.CheckFolders
+  job_logging:
+    formatters:
+      bare:
+        format: "%(message)s"
+    handlers:
+      console:
+        formatter: bare
+      file:
+        delay: true
+        encoding: utf-8
+    root:
+      level: WARNING
+    loggers:
+      semaug:
+        level: INFO
+  help:
+    app_name: semaug
+    template: |
+      Override any of these as KEY=VALUE, or choose from a group as GROUP=OPTION.
+
+      $APP_CONFIG_GROUPS
+      $CONFIG

@@ -1,0 +1,16 @@
+# What `train` and `demo` share.
+defaults:
+  - folders
+  - _self_
+
+cache_dir: ~/.cache/semaug
+seed: 0
+init_from: null # a checkpoint whose model to go on from, with a new optimiser
+checkpoint_every: 500 # steps
+
+rollouts: # where there is a simulator
+  _target_: semaug.evaluation.rollouts.Rollouts
+  tasks: {}
+  episodes: 100
+  scenes: test
+  videos: 3

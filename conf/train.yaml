@@ -1,0 +1,13 @@
+# `semaug train data.path=DIR`
+defaults:
+  - run
+  - data: episodes
+  - augment: background
+  - masks: text
+  - editor: sd15
+  - model: rt1
+  - env: null
+  - trainer: default
+  - logger: default
+  - _self_
+  - experiment: null

@@ -1,0 +1,10 @@
+_target_: lightning.Trainer
+max_steps: 20000
+accelerator: auto
+devices: 1
+precision: 32-true
+accumulate_grad_batches: 1
+gradient_clip_val: 1.0
+val_check_interval: 1000
+log_every_n_steps: 10
+enable_progress_bar: true

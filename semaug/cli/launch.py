@@ -1,0 +1,93 @@
+"""Runs a command under Hydra, and turns what the user can fix into one line."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import OverrideParseException
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from semaug.errors import SemaugError, first_line
+
+PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the configs inside the package; a checkout has them beside it.
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
+
+OmegaConf.register_new_resolver(
+    "path", lambda path: str(Path(str(path)).expanduser()), replace=True
+)
+
+
+def launch(module: str, config: str) -> None:
+    """Calls the module's `run` with the plain settings and the folder of each job."""
+
+    def job(config: DictConfig) -> None:
+        with explained():
+            settings = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            import_module(module).run(settings, Path(HydraConfig.get().runtime.output_dir))
+
+    # The libraries' own bars and notes on loading would bury ours.
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
+    sys.argv[1:] = map(quoted, sys.argv[1:])
+    hydra.main(str(CONF), config, version_base="1.3")(job)()
+
+
+def quoted(argument: str) -> str:
+    """Hydra's grammar has no room for accents, brackets or apostrophes outside quotes."""
+    key, is_override, value = argument.partition("=")
+    if not is_override or key.startswith("-"):
+        return argument
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except OverrideParseException:
+        if value.startswith("[") and value.endswith("]"):
+            return f"{key}=[{','.join(_quote(item.strip()) for item in value[1:-1].split(','))}]"
+        return f"{key}={_quote(value)}"
+    return argument
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    # SystemExit is the one exception that Hydra lets through without a traceback.
+    try:
+        yield
+    except MissingMandatoryValue as error:
+        sys.exit(f"Error: {error.full_key} isn't set. Add {error.full_key}=... to the command.")
+    except (SemaugError, OmegaConfBaseException, OSError) as error:
+        if os.environ.get("HYDRA_FULL_ERROR"):
+            raise
+        sys.exit(f"Error: {error if isinstance(error, SemaugError) else first_line(error)}")
+
+
+class CheckFolders(Callback):
+    """Runs before Hydra makes the output folder, which could otherwise land in the dataset."""
+
+    def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
+        from semaug.store.cache import refuse_inside
+
+        with explained():
+            folders = {
+                key: str(config[key]) for key in ("output_dir", "cache_dir") if key in config
+            }
+            if (dataset := OmegaConf.select(config, "data.path")) is not None:
+                refuse_inside(str(dataset), **folders)
+            Path(folders["output_dir"]).expanduser().mkdir(parents=True, exist_ok=True)
+
+    on_multirun_start = on_run_start
+
+
+def _quote(text: str) -> str:
+    already = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text if already else QuotedString(text, Quote.single).with_quotes()

@@ -1,0 +1,130 @@
+"""`semaug train`."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from hydra.utils import get_class
+from lightning import seed_everything
+
+from semaug.cli.build import Settings, build, check_value, without
+from semaug.cli.runs import Run
+from semaug.data.module import EpisodeDataModule
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.evaluation.checkpoints import evaluate
+from semaug.evaluation.edits import count_edits, preview
+from semaug.evaluation.rollouts import Rollouts
+from semaug.formats import open_dataset
+from semaug.formats.base import choose_cameras
+from semaug.imagine.imagination import Imagination
+from semaug.models.base import EpisodeModel
+from semaug.models.checkpoint import load_model
+from semaug.sim import make_env
+from semaug.store.pretrained import best_device
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Settings, folder: Path) -> None:
+    job = Run(settings, folder)
+    if "path" not in settings["data"]:
+        _train_editor(job, folder)
+        return
+
+    # Whatever can fail fast comes before whatever takes long.
+    rollouts: Rollouts = build("rollouts", settings["rollouts"])
+    imagination = _imagination(settings)
+    data: EpisodeDataModule = build(
+        "data",
+        without(settings["data"], "path", "cameras", "demonstrations"),
+        episodes=_episodes(settings, rollouts),
+        imagination=imagination,
+        cache_dir=str(settings["cache_dir"]),
+        seed=settings["seed"],
+    )
+    pool = data.pool
+    model = _model(settings, data)
+    model.origin |= _whereabouts(settings, data, rollouts)
+
+    picture = folder / "before_after.png"
+    try:
+        data.start(job.trainer.max_steps * job.trainer.accumulate_grad_batches)
+        if pool is not None:
+            drawn = preview(data, picture)
+            log.info("Before and after: %s", picture)
+        job.fit(model, data)
+    finally:
+        data.teardown("fit")
+
+    recordings = data.held_out if model.origin["dataset"] else []
+    device = best_device(str(job.trainer.strategy.root_device))
+    report = evaluate(load_model(job.checkpoint).to(device), recordings, rollouts, folder)
+    if pool is not None:
+        count_edits([*pool.outcomes, *drawn], data, report)
+        report.files["Before and after"] = picture
+    report.files["Checkpoint"] = job.checkpoint
+    report.save(folder)
+    report.show()
+
+
+def _train_editor(job: Run, folder: Path) -> None:
+    seed_everything(job.settings["seed"], verbose=False)
+    model = build("model", job.settings["model"])
+    job.fit(model, build("data", job.settings["data"], seed=job.settings["seed"]))
+    model.export(folder / "small.safetensors")
+    log.info("Use it with editor=small editor.weights=%s", folder / "small.safetensors")
+
+
+def _imagination(settings: Settings) -> Imagination | None:
+    augment = settings["augment"]
+    if augment["_target_"] is None:
+        return None
+    check_value("augment.seed", augment["seed"], int)
+    return Imagination(
+        build("augment", without(augment, "seed")),
+        build("masks", settings["masks"]),
+        build("editor", settings["editor"]),
+        augment["seed"],
+    )
+
+
+def _episodes(settings: Settings, rollouts: Rollouts) -> Sequence[Episode]:
+    data, simulator = settings["data"], settings.get("env")
+    if simulator:
+        with closing(build("env", {"_target_": "semaug.sim.make_env", **simulator})) as env:
+            for instruction in rollouts.tasks.values():
+                env.reset(options={"instruction": instruction})
+    if data["path"] is not None:
+        return open_dataset(str(data["path"]), data["cameras"])
+    if not simulator:
+        raise SemaugError("There is no data. Set data.path to a dataset's folder.")
+    from semaug.sim.expert import collect
+
+    check_value("data.demonstrations", data["demonstrations"], int)
+    with closing(make_env(**simulator)) as env:
+        choose_cameras(list(env.observation_space["frames"]), data["cameras"])
+        return collect(env, data["demonstrations"])
+
+
+def _model(settings: Settings, data: EpisodeDataModule) -> EpisodeModel:
+    seed_everything(settings["seed"], verbose=False)
+    if (start := settings["init_from"]) is None:
+        return build("model", settings["model"], episodes=data.train)
+    model = load_model(str(start))
+    wanted = get_class(settings["model"]["_target_"].removesuffix(".for_episodes"))
+    if not isinstance(model, wanted):
+        raise SemaugError(f"{start} holds a model of another kind. Add model={model.kind}.")
+    model.spec.check_dataset(data.train[0])
+    model.optimiser = build("model.optimiser", settings["model"]["optimiser"])
+    return model.train()
+
+
+def _whereabouts(settings: Settings, data: EpisodeDataModule, rollouts: Rollouts) -> Settings:
+    """What `semaug eval` needs in order to work from the checkpoint alone."""
+    dataset, simulator = None, settings.get("env")
+    if (path := settings["data"]["path"]) is not None:
+        dataset = {"path": str(Path(str(path)).expanduser().resolve())}
+    tasks = dict(rollouts.tasks) or {"seen": data.train[0].instruction}
+    return {"dataset": dataset, "env": simulator, "tasks": tasks}

@@ -1,0 +1,98 @@
+"""Scores a checkpoint on whatever it can be scored on."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.evaluation.detection import score_detector
+from semaug.evaluation.replay import score_actions
+from semaug.evaluation.report import Report
+from semaug.evaluation.rollouts import Rollouts, roll_out
+from semaug.models.base import EpisodeModel
+from semaug.models.policy import Policy
+from semaug.models.rt1 import RT1
+from semaug.models.success_detector import SuccessDetector
+from semaug.sim import SCENES, make_env
+from semaug.store.keys import recording_keys
+
+MASKS = {"text": "from text (OWL-ViT and SAM)", "dataset": "the dataset's own"}
+
+
+def evaluate(
+    model: EpisodeModel, recordings: Sequence[Episode], rollouts: Rollouts, folder: Path
+) -> Report:
+    """In the model's simulator if it has one, and on `recordings`, which it mustn't have seen."""
+    report = Report(used=describe(model.origin))
+    for episode in recordings:
+        model.spec.check_dataset(episode)
+    simulator = model.origin.get("env") if rollouts.episodes else None
+    if simulator and not rollouts.tasks:
+        rollouts = replace(rollouts, tasks=model.origin["tasks"])
+
+    if isinstance(model, RT1):
+        policy = Policy(model)
+        if simulator:
+            roll_out(policy, simulator, rollouts, folder, report)
+        else:
+            report.used["Closed-loop success"] = "unmeasured"
+        if recordings:
+            score_actions(policy, model.actions, recordings, report)
+    elif isinstance(model, SuccessDetector):
+        if simulator and not recordings:
+            report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
+            recordings = _demonstrations(simulator, rollouts)
+        if recordings:
+            score_detector(model, recordings, report)
+    if not recordings and not simulator:
+        report.used["Held-out error"] = "unmeasured"
+    return report
+
+
+def unseen(model: EpisodeModel, episodes: Sequence[Episode]) -> list[Episode]:
+    """The real episodes that the model wasn't trained on."""
+    trained_on, held_out = (set(model.origin.get(part, ())) for part in ("trained_on", "held_out"))
+    keyed = ((episode, *recording_keys(episode)) for episode in episodes)
+    found = [
+        episode
+        for episode, by_actions, by_name in keyed
+        if episode.provenance is None and (by_name in held_out or by_actions not in trained_on)
+    ]
+    if not found:
+        raise SemaugError(
+            "The model was trained on every episode of this dataset. Set data.path to other "
+            "recordings, or train with data.held_out above 0."
+        )
+    return found
+
+
+def describe(origin: Mapping[str, Any]) -> dict[str, str]:
+    """What a model was trained on, in words."""
+    count = len(origin.get("trained_on", ()))
+    if dataset := origin.get("dataset"):
+        source = f"recordings from {dataset['path']}"
+    else:
+        source = "simulated demonstrations" if origin.get("env") else "episodes"
+    used = {"Trained on": f"{source}: {count}", "Recipe": "none"}
+    if imagination := origin.get("imagination"):
+        share = f"{origin['imagined']:.0%} of each batch"
+        used["Recipe"] = f"{imagination['recipe']['name']}, {share}"
+        if imagination["editor"]:
+            masks = imagination["masks"]["name"]
+            simulated = masks == "dataset" and not dataset and origin.get("env")
+            used["Editor"] = imagination["editor"]["name"]
+            used["Masks"] = "the simulator's" if simulated else MASKS.get(masks, masks)
+    return used
+
+
+def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Episode]:
+    from semaug.sim.expert import collect
+
+    episodes = []
+    for instruction in plan.tasks.values():
+        with closing(make_env(**{**simulator, "instruction": instruction})) as env:
+            episodes += collect(env, plan.episodes, first_scene=SCENES[plan.scenes])
+    return episodes

@@ -1,0 +1,64 @@
+"""Results, with what they were measured on: for the terminal, for people and for programs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import rich.box
+import rich.table
+from rich.console import Console
+
+from semaug.store.files import atomic, write_json
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass
+class Report:
+    """
+    Attributes:
+        used: What the result rests on, such as the editor and the masks.
+        metrics: Flat, as in `metrics.json`.
+        files: Pictures and videos, by what they show.
+    """
+
+    used: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    tables: list[Table] = field(default_factory=list)
+    files: dict[str, Path] = field(default_factory=dict)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "metrics.json", self.metrics, indent=2)
+        lines = ["# Report", "", *(f"- {what}: {_plain(how)}" for what, how in self.used.items())]
+        for table in self.tables:
+            rows = [[_plain(cell) for cell in row] for row in (table.columns, *table.rows)]
+            rows.insert(1, ["---"] * len(table.columns))
+            lines += ["", f"## {table.title}", "", *(f"| {' | '.join(row)} |" for row in rows)]
+        with atomic(folder / "report.md") as partial:
+            partial.write_text("\n".join(lines) + "\n", "utf-8")
+        self.files |= {"Report": folder / "report.md", "Metrics": folder / "metrics.json"}
+
+    def show(self) -> None:
+        console = Console(markup=False, emoji=False, highlight=False)
+        console.print()
+        for what, how in self.used.items():
+            console.print(f"{what}: {how}")
+        for table in self.tables:
+            columns = [rich.table.Column(name, overflow="fold") for name in table.columns]
+            drawn = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
+            for row in table.rows:
+                drawn.add_row(*row)
+            console.print(f"\n{table.title}", drawn)
+        for what, path in self.files.items():
+            console.print(f"{what}: {path}", soft_wrap=True)
+
+
+def _plain(text: str) -> str:
+    """Users' words, which Markdown mustn't take for markup."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))

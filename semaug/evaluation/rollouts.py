@@ -1,0 +1,90 @@
+"""Closed-loop success in a simulator."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import av
+from scipy.stats import binomtest
+
+from semaug.errors import SemaugError, listing
+from semaug.evaluation.report import Report, Table
+from semaug.models.policy import Policy
+from semaug.progress import progress
+from semaug.sim import SCENES, make_env
+from semaug.store.files import atomic
+from semaug.store.keys import key_of
+from semaug.video import Pixels
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """
+    Attributes:
+        tasks: Instructions, by the label that their metrics get.
+        episodes: Scenes for each task. No demonstration shows any of them.
+        scenes: "validation" to tune on, or "test" to report.
+        videos: How many of each task's first scenes are filmed.
+    """
+
+    tasks: Mapping[str, str] = field(default_factory=dict)
+    episodes: int = 100
+    scenes: str = "test"
+    videos: int = 3
+
+    def __post_init__(self) -> None:
+        if self.scenes not in SCENES:
+            raise SemaugError(f"rollouts.scenes is one of {listing(SCENES)}, not {self.scenes!r}.")
+        if min(self.episodes, self.videos) < 0:
+            raise SemaugError("rollouts.episodes and rollouts.videos must be 0 or more.")
+
+
+def roll_out(
+    policy: Policy, simulator: Mapping[str, Any], plan: Rollouts, folder: Path, report: Report
+) -> None:
+    rows = []
+    with closing(make_env(**simulator)) as env:
+        for label, instruction in plan.tasks.items():
+            wins = 0
+            for number in progress(range(plan.episodes), f"Rolling out {label}"):
+                env.render_mode = "rgb_array_list" if number < plan.videos else None
+                success = _attempt(policy, env, instruction, SCENES[plan.scenes] + number)
+                wins += success
+                if env.render_mode:
+                    task = label if label.isidentifier() else key_of(label)
+                    name = f"{task}_{number}_{'success' if success else 'failure'}.mp4"
+                    _write_video(folder / "videos" / name, env.render(), env.metadata["render_fps"])
+                    report.files["Videos"] = folder / "videos"
+            rate, (low, high) = wins / plan.episodes, interval(wins, plan.episodes)
+            name = f"success/{label}"
+            report.metrics |= {name: rate, f"{name}_low": low, f"{name}_high": high}
+            rows.append([label, instruction, f"{wins}/{plan.episodes}", f"{low:.2f} to {high:.2f}"])
+    title = f"Success in simulation, on {plan.episodes} fresh {plan.scenes} scenes"
+    report.tables.append(Table(title, ["Task", "Instruction", "Success", "95% interval"], rows))
+
+
+def interval(wins: int, tries: int) -> tuple[float, float]:
+    """Wilson's 95% interval, which stays meaningful at no wins and at no losses."""
+    low, high = binomtest(wins, tries).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def _attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
+    seen, _ = env.reset(seed=scene, options={"instruction": instruction})
+    policy.reset()
+    while True:
+        action = policy.act(seen["frames"], seen["instruction"], seen["state"])
+        seen, _, done, out_of_time, info = env.step(action)
+        if done or out_of_time:
+            return bool(info["success"])
+
+
+def _write_video(path: Path, frames: Sequence[Pixels], fps: int) -> None:
+    with atomic(path) as partial, av.open(partial, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", fps)
+        stream.height, stream.width = frames[0].shape[:2]
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode())
