@@ -8,3 +8,4 @@ output_dir: outputs/editor
 checkpoint_every: 250
 trainer:
   max_steps: 4000
+  precision: bf16-mixed # on a CPU without bf16 instructions, 32-true is faster

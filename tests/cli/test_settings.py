@@ -1,0 +1,63 @@
+import inspect
+
+import pytest
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.utils import get_object
+from omegaconf import OmegaConf
+
+from semaug.cli.build import build
+from semaug.cli.launch import CONF, quoted
+from semaug.editors.sd15 import StableDiffusionEditor
+from semaug.models.rt1 import Architecture
+
+CHOICES = [f"{path.parent.name}={path.stem}" for path in sorted(CONF.glob("*/*.yaml"))]
+
+
+def settings(name, *overrides):
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return OmegaConf.to_container(compose(name, list(overrides)), resolve=True)
+
+
+def targets(node):
+    if isinstance(node, dict):
+        yield from [node] * bool(node.get("_target_"))
+        for child in node.values():
+            yield from targets(child)
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_every_setting_is_an_argument_of_its_target(choice):
+    for_the_command = {"_target_", "path", "cameras", "demonstrations", "seed"}
+    for node in targets(settings("demo", choice)):
+        assert set(node) - for_the_command <= set(
+            inspect.signature(get_object(node["_target_"])).parameters
+        )
+
+
+def test_own_data_gets_the_papers_models():
+    chosen = settings("train")
+    assert build("model", chosen["model"]["architecture"]) == Architecture()
+    editor, default = build("editor", chosen["editor"]), StableDiffusionEditor()
+    assert (editor.weights, editor.crops) == (default.weights, default.crops)
+    assert settings("train", "experiment=finetune")["trainer"]["max_steps"] == 85_000
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [
+        ("a=/données/run (2)", "/données/run (2)"),
+        ("a=the robot's cup", "the robot's cup"),
+        ("a=~/data", "~/data"),
+        ("a=[nappe à carreaux, 'wood']", ["nappe à carreaux", "wood"]),
+        ("a=3", 3),
+    ],
+)
+def test_text_reaches_the_setting_as_typed(typed, value):
+    assert OverridesParser.create().parse_override(quoted(typed)).value() == value
+
+
+def test_an_escaped_interpolation_stays_text():
+    chosen = settings("train", r"augment.prompts=['\${oc.env:HOME}']")["augment"]
+    del chosen["seed"]
+    assert build("augment", chosen).prompts == ["${oc.env:HOME}"]

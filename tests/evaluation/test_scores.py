@@ -1,0 +1,45 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from semaug import SemaugError
+from semaug.evaluation.checkpoints import unseen
+from semaug.evaluation.replay import score_actions
+from semaug.evaluation.report import Report, Table
+from semaug.evaluation.rollouts import interval
+from semaug.models.policy import Policy
+from tests.support import toy
+
+
+@pytest.mark.parametrize(
+    ("wins", "expected"), [(0, (0, 0.037)), (80, (0.711, 0.867)), (100, (0.963, 1))]
+)
+def test_wilsons_interval(wins, expected):
+    assert interval(wins, 100) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("chunk", "steps_behind"), [(1, 1), (4, 2.5)])
+def test_holding_still_looks_as_often_as_the_policy(chunk, steps_behind):
+    path = np.arange(41)[:, None] * [0.01, 0.02]
+    episode = toy.episode(length=40, actions=path[1:], state=path[:-1])
+    model = toy.model([episode], chunk=chunk)
+    score_actions(Policy(model), model.actions, [episode], report := Report())
+    assert report.metrics["action/mae_still/action.1"] == pytest.approx(0.02 * steps_behind)
+    assert report.metrics["action/mae_still"] == pytest.approx(0.015 * steps_behind)
+
+
+def test_only_episodes_that_training_never_saw_are_scored(tmp_path):
+    data = toy.data(tmp_path)
+    model, new = SimpleNamespace(origin=data.origin()), toy.episode(99)
+    assert unseen(model, [*data.train, *data.held_out, new]) == [*data.held_out, new]
+    with pytest.raises(SemaugError, match="trained on every episode"):
+        unseen(model, data.train)
+
+
+def test_users_words_stay_text_in_a_report(tmp_path, capsys):
+    report = Report(tables=[Table("Tasks", ["Instruction"], [["a | <b> [/red]"]])])
+    report.save(tmp_path)
+    report.show()
+    assert r"| a \| \<b\> \[/red\] |" in (tmp_path / "report.md").read_text()
+    assert "a | <b> [/red]" in capsys.readouterr().out

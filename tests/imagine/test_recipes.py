@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from semaug import SemaugError
+from semaug.editors.vocabulary import COLOURS
+from semaug.imagine.background import Background
+from semaug.imagine.instruction import InstructionOnly
+from semaug.imagine.swap import Swap
+from tests.support import toy
+
+
+def imagine(recipe, episode):
+    imagination = toy.imagination(recipe)
+    return imagination.apply(episode, imagination.edits(episode)[0])
+
+
+def test_a_swap_trades_places_with_a_target_that_is_there():
+    episode = toy.episode(instruction="push the red cube past the green cube")
+    imagined, masks = imagine(Swap("red cube", "green cube"), episode), episode.masks["front"]
+    assert imagined.instruction == "push the green cube past the red cube"
+    assert (imagined.frames["front"][masks["red cube"] & ~masks["robot"]] == COLOURS["green"]).all()
+    assert (imagined.frames["front"][masks["green cube"]] == COLOURS["red"]).all()
+
+
+def test_a_swap_fits_only_episodes_that_name_its_source():
+    swap = Swap("red cube", ["green cube", "blue cube"], variants=2)
+    assert swap.edits(toy.episode(instruction="wave")) == []
+    assert len(set(toy.imagination(swap).edits(toy.episode()))) == 4
+
+
+def test_a_background_keeps_the_instruction_and_carries_shadows():
+    episode = toy.episode()
+    episode.frames["front"][3, 24:31, :16] //= 2
+    imagined = imagine(Background("blue table"), episode)
+    assert imagined.instruction == episode.instruction
+    lit, shaded = imagined.frames["front"][2:4, 27, 6].astype(int)
+    np.testing.assert_allclose(lit, COLOURS["blue"], atol=3)
+    np.testing.assert_allclose(shaded, lit * 0.54, atol=6)
+
+
+def test_a_moving_camera_stays_as_it_is_and_is_recorded_so():
+    still = toy.episode(cameras=("front", "wrist"))
+    moving = np.random.default_rng(0).integers(0, 256, still.frames["front"].shape, np.uint8)
+    episode = toy.episode(frames={**still.frames, "wrist": moving}, masks=still.masks)
+    imagined = imagine(Background("blue table"), episode)
+    assert np.array_equal(imagined.frames["wrist"], moving)
+    assert imagined.provenance["unedited"] == {"wrist": "the camera moves"}
+
+
+def test_the_instruction_baseline_changes_no_pixel():
+    imagined = imagine(InstructionOnly("red cube", "green cube"), episode := toy.episode())
+    assert imagined.instruction == "push the green cube"
+    assert np.array_equal(imagined.frames["front"], episode.frames["front"])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Swap(None, "cup"), "augment.source is empty"),
+        (lambda: Swap("cup", "The Cup"), "both source and target"),
+        (lambda: Background([" "]), "augment.prompts is empty"),
+        (lambda: Background("wood", variants=0), "augment.variants"),
+    ],
+)
+def test_bad_settings_are_named(make, message):
+    with pytest.raises(SemaugError, match=message):
+        make()

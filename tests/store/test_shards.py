@@ -1,0 +1,67 @@
+import io
+import json
+
+import numpy as np
+import pytest
+import webdataset
+
+from semaug import SemaugError
+from semaug.store.codec import Codec
+from semaug.store.files import atomic
+from semaug.store.shards import Shard, is_whole, write_shard
+from tests.support import toy
+
+
+@pytest.fixture
+def written(tmp_path):
+    episode = toy.episode(cameras=("observation.images.camLeft", "a/b"), instruction="café ☕")
+    write_shard(path := tmp_path / "key.tar", episode, Codec())
+    return episode, path
+
+
+def test_an_episode_comes_back(written):
+    episode, path = written
+    stored = Shard(path).episode()
+    assert (stored.instruction, stored.fps, stored.name) == ("café ☕", 3.0, "toy 0")
+    assert list(stored.frames) == list(episode.frames)
+    assert np.abs(stored.frames["a/b"].astype(int) - episode.frames["a/b"]).mean() < 2
+
+
+def test_stock_webdataset_reads_a_shard(written):
+    episode, path = written
+    (sample,) = webdataset.WebDataset(str(path), shardshuffle=False)
+    assert json.loads(sample["json"])["format"] == 1
+    assert np.array_equal(np.load(io.BytesIO(sample["actions.npy"])), episode.actions)
+    assert sum(field.endswith(".jpg") for field in sample) == 16
+
+
+def test_a_shard_cut_short_is_not_whole(written):
+    _, path = written
+    assert is_whole(path)
+    path.write_bytes(path.read_bytes()[:10240])
+    assert not is_whole(path)
+
+
+def test_a_changed_byte_is_noticed(written):
+    _, path = written
+    path.write_bytes(path.read_bytes().replace(b"toy 0", b"toy 1"))
+    with pytest.raises(SemaugError, match="damaged"):
+        Shard(path).episode()
+
+
+def test_large_frames_keep_their_shape_when_scaled_down(tmp_path):
+    episode = toy.episode(frames={"front": np.zeros((8, 90, 160, 3), np.uint8)}, masks=None)
+    write_shard(tmp_path / "key.tar", episode, Codec(max_side=80))
+    assert Shard(tmp_path / "key.tar").episode().video("front").shape == (8, 45, 80, 3)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def fail():
+        with atomic(path) as partial:
+            partial.write_text("new")
+            raise KeyboardInterrupt
+
+    (path := tmp_path / "file").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        fail()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

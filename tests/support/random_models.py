@@ -1,0 +1,108 @@
+"""Real architectures with random weights, saved to folders as a user's models would be."""
+
+import string
+
+import torch
+from diffusers import (
+    AutoencoderKL,
+    ControlNetModel,
+    DDIMScheduler,
+    StableDiffusionInpaintPipeline,
+    UNet2DConditionModel,
+)
+from transformers import (
+    CLIPConfig,
+    CLIPModel,
+    CLIPTextConfig,
+    CLIPTextModel,
+    CLIPTokenizer,
+    DPTConfig,
+    DPTForDepthEstimation,
+    DPTImageProcessor,
+)
+
+TOWER = {
+    "hidden_size": 16,
+    "intermediate_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+}
+TEXT = {**TOWER, "vocab_size": 54, "bos_token_id": 52, "eos_token_id": 53, "pad_token_id": 53}
+BLOCKS = {
+    "block_out_channels": (8, 16),
+    "layers_per_block": 1,
+    "down_block_types": ("CrossAttnDownBlock2D", "DownBlock2D"),
+    "cross_attention_dim": 16,
+    "attention_head_dim": 2,
+    "norm_num_groups": 4,
+}
+
+
+def tokenizer():
+    letters = [letter + end for end in ("", "</w>") for letter in string.ascii_lowercase]
+    words = [*letters, "<|startoftext|>", "<|endoftext|>"]
+    vocabulary = {word: number for number, word in enumerate(words)}
+    return CLIPTokenizer(vocabulary, merges=[], model_max_length=77)
+
+
+def save_clip(folder):
+    torch.manual_seed(0)
+    vision = {**TOWER, "image_size": 32, "patch_size": 8}
+    CLIPModel(
+        CLIPConfig(text_config=TEXT, vision_config=vision, projection_dim=16)
+    ).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return str(folder)
+
+
+def save_stable_diffusion(folder):
+    """Returns the settings with which the editor loads them."""
+    torch.manual_seed(0)
+    StableDiffusionInpaintPipeline(
+        vae=AutoencoderKL(
+            down_block_types=("DownEncoderBlock2D",) * 4,
+            up_block_types=("UpDecoderBlock2D",) * 4,
+            block_out_channels=(8,) * 4,
+            norm_num_groups=4,
+        ),
+        text_encoder=CLIPTextModel(CLIPTextConfig(**TEXT)),
+        tokenizer=tokenizer(),
+        unet=UNet2DConditionModel(
+            8, in_channels=9, up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"), **BLOCKS
+        ),
+        scheduler=DDIMScheduler(
+            1000, 0.00085, 0.012, "scaled_linear", None, False, False, steps_offset=1
+        ),
+        safety_checker=None,
+        feature_extractor=None,
+        requires_safety_checker=False,
+    ).save_pretrained(folder / "model")
+
+    controlnets = {}
+    for name, weight in (("canny", 0.5), ("depth", 0.8), ("normal", 0.8)):
+        net = ControlNetModel(conditioning_embedding_out_channels=(4, 4, 8, 8), **BLOCKS)
+        # A new ControlNet's outputs are zero, which would hide whether it ran.
+        for layer in net.modules():
+            if isinstance(layer, torch.nn.Conv2d):
+                torch.nn.init.kaiming_normal_(layer.weight)
+        net.save_pretrained(folder / name)
+        controlnets[name] = {"model": str(folder / name), "weight": weight}
+
+    depth = DPTConfig(
+        **TOWER,
+        image_size=64,
+        backbone_out_indices=[0, 1],
+        neck_hidden_sizes=[8, 8],
+        reassemble_factors=[2, 1],
+        fusion_hidden_size=8,
+        initializer_range=0.3,
+    )
+    DPTForDepthEstimation(depth).save_pretrained(folder / "midas")
+    DPTImageProcessor(size={"height": 64, "width": 64}).save_pretrained(folder / "midas")
+    return {
+        "model": str(folder / "model"),
+        "controlnets": controlnets,
+        "depth_model": str(folder / "midas"),
+        "size": 64,
+        "device": "cpu",
+    }

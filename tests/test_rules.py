@@ -1,0 +1,185 @@
+"""The nine rules of docs/design.md."""
+
+import io
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from semaug import SemaugError, load_policy, open_dataset
+from semaug.data.variants import VariantStore, store_real
+from semaug.editors.small import SmallEditor
+from semaug.evaluation.checkpoints import evaluate
+from semaug.evaluation.edits import count_edits, preview
+from semaug.evaluation.report import Report
+from semaug.evaluation.rollouts import Rollouts
+from semaug.imagine.background import Background
+from semaug.imagine.instruction import InstructionOnly
+from semaug.imagine.swap import Swap
+from semaug.models.checkpoint import load_model
+from semaug.store.cache import Cache, refuse_inside
+from semaug.store.codec import Codec
+from semaug.store.keys import episode_key
+from semaug.store.shards import Shard
+from tests.support import lerobot, toy
+
+SWAP, BACKGROUND = Swap("red cube", "blue cube"), Background("blue table")
+RELABEL = InstructionOnly("red cube", "blue cube")
+
+
+def made(cache, episode, recipe, codec=None, **more):
+    store = VariantStore(toy.imagination(recipe, **more), Cache(cache), codec or Codec())
+    outcome = store.make(store.variants(episode)[0])
+    assert outcome.rejected is None
+    return Shard(store.path(outcome.variant))
+
+
+@pytest.mark.parametrize("recipe", [SWAP, BACKGROUND, RELABEL])
+def test_1_actions_and_state_are_copied_exactly(tmp_path, recipe):
+    imagined = made(tmp_path, real := toy.episode(), recipe).episode()
+    assert imagined.actions.tobytes() == real.actions.tobytes()
+    assert imagined.state.tobytes() == real.state.tobytes()
+
+
+def test_1_a_source_dataset_is_never_written_to(tmp_path):
+    def contents():
+        return {path: path.stat().st_mtime_ns for path in [source, *source.rglob("*")]}
+
+    source = lerobot.write(tmp_path / "dataset")
+    before = contents()
+    relabel = toy.imagination(InstructionOnly("tâche", "task"))
+    data = toy.data(tmp_path / "cache", open_dataset(source), imagination=relabel)
+    toy.trainer().fit(toy.model(data.train), data)
+    assert contents() == before
+    (tmp_path / "link").symlink_to(source)
+    with pytest.raises(SemaugError, match="never writes"):
+        refuse_inside(source, cache_dir=tmp_path / "link/cache")
+
+
+@pytest.mark.parametrize("editor", [toy.Flood, SmallEditor])
+@pytest.mark.parametrize(("recipe", "region"), [(SWAP, "red cube"), (BACKGROUND, "table")])
+def test_2_all_but_the_edited_region_keeps_its_bytes(editor, recipe, region):
+    episode, imagination = toy.episode(), toy.imagination(recipe, editor())
+    imagined = imagination.apply(episode, imagination.edits(episode)[0])
+    masks = episode.masks["front"]
+    changed = (imagined.frames["front"] != episode.frames["front"]).any(-1)
+    assert np.array_equal(changed, masks[region] & ~masks["robot"])
+    assert np.array_equal(episode.frames["front"], toy.episode().frames["front"])
+
+
+@pytest.mark.parametrize("codec", [Codec(), Codec(max_side=32)])
+def test_3_both_halves_pass_through_one_resize_and_one_encoder(tmp_path, codec):
+    episode = toy.episode()
+    real = Shard(store_real(episode, Cache(tmp_path), codec))
+    imagined = made(tmp_path, episode, RELABEL, codec)
+    once = codec.encode(episode.frames["front"][3])
+    assert real.member("camera0.000003.jpg") == imagined.member("camera0.000003.jpg") == once
+    # JPEG works in blocks of 8, and the last row of them is clear of the edit.
+    swapped = made(tmp_path, episode, SWAP, codec).episode().frames["front"]
+    assert np.array_equal(swapped[:, -8:], real.episode().frames["front"][:, -8:])
+    assert not np.array_equal(swapped, real.episode().frames["front"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "imagined"), [({}, 2), ({"imagined": 0.25}, 1), ({"imagination": None}, 0)]
+)
+def test_4_every_batch_is_half_imagined_unless_the_user_says_otherwise(
+    tmp_path, settings, imagined
+):
+    data = toy.data(tmp_path, **settings)
+    model, counts = toy.model(data.train), []
+    model.register_forward_pre_hook(
+        lambda _, inputs: counts.append(inputs[0]["instruction"].count("push the green cube"))
+    )
+    toy.trainer(12).fit(model, data)
+    assert counts[:12] == [imagined] * 12
+
+
+def test_5_variants_stay_in_their_split_and_validation_is_real(tmp_path):
+    data = toy.data(tmp_path, toy.episodes(3))
+    data.start(50)
+    assert len(preview(data, tmp_path / "picture.png")) == 1
+    drawn = [Shard(sample.path).episode() for n in range(50) for sample in data.samples(n)]
+    sources = {one.provenance["source"]["name"] if one.provenance else one.name for one in drawn}
+    assert sources == {episode.name for episode in data.train}
+    assert not sources & {episode.name for episode in data.held_out}
+
+    toy.trainer(1).fit(toy.model(data.train), data)
+    checked = [Shard(one.path).episode() for plan in data.val_dataloader().sampler for one in plan]
+    assert {(one.name, one.provenance) for one in checked} == {(data.held_out[0].name, None)}
+
+
+def test_6_a_failed_edit_is_rejected_counted_and_shown(tmp_path):
+    good, lost, idle = toy.episodes(3)
+    del lost.masks["front"]["red cube"]
+    idle.frames["front"][idle.masks["front"]["red cube"]] = toy.COLOURS["blue"]
+    data = toy.data(tmp_path, [good, lost, idle], imagination=toy.imagination(SWAP), held_out=0)
+    data.start(20)
+    drawn = {one.path for n in range(20) for one in data.samples(n) if one.imagined}
+    assert [Shard(path).episode().provenance["source"]["name"] for path in drawn] == [good.name]
+
+    count_edits(data.pool.outcomes, data, report := Report())
+    report.save(tmp_path)
+    assert json.loads((tmp_path / "metrics.json").read_text())["edits/rejected"] == 2
+    assert "no 'red cube' shows" in (tmp_path / "report.md").read_text()
+    assert "the editor changed nothing" in (tmp_path / "report.md").read_text()
+
+
+def test_7_an_imagined_episode_records_its_source_edit_models_and_seed(tmp_path):
+    episode, editor = toy.episode(), SmallEditor()
+    record = made(tmp_path, episode, SWAP, editor=editor, seed=7).episode().provenance
+    assert record["source"] == {"name": "toy 0", "key": episode_key(episode)}
+    assert (record["edit"]["region"], record["edit"]["prompt"]) == ("red cube", "blue cube")
+    assert (record["editor"], record["masks"]) == (editor.describe(), {"name": "dataset"})
+    assert (record["seed"], len(record["editor"]["weights"])) == (7, 64)
+
+
+class Trap:
+    """Unpickling it makes a file."""
+
+    def __init__(self, marker):
+        self.marker = marker
+
+    def __reduce__(self):
+        return Path.touch, (self.marker,)
+
+
+def test_8_loading_a_checkpoint_runs_no_code_from_it(tmp_path):
+    marker, path = tmp_path / "ran", tmp_path / "last.ckpt"
+    torch.save({"semaug": {"format": 1, "kind": Trap(marker)}}, path)
+    with pytest.raises(SemaugError, match="no checkpoint"):
+        load_policy(path)
+    torch.save({"semaug": {"format": 1, "kind": "pathlib.Path.touch", "settings": "ran"}}, path)
+    with pytest.raises(SemaugError, match="of the kind"):
+        load_policy(path)
+    assert not marker.exists()
+
+
+def test_8_loading_a_shard_runs_no_code_from_it(tmp_path):
+    path = store_real(toy.episode(), Cache(tmp_path), Codec())
+    np.save(file := io.BytesIO(), np.array([Trap(tmp_path / "ran")]), allow_pickle=True)
+    index, trap = json.loads(path.with_suffix(".json").read_text()), file.getvalue()
+    index["members"]["actions.npy"] = [path.stat().st_size, len(trap), zlib.crc32(trap)]
+    path.write_bytes(path.read_bytes() + trap)
+    path.with_suffix(".json").write_text(json.dumps(index))
+    with pytest.raises(ValueError, match="pickle"):
+        Shard(path).episode()
+    assert not (tmp_path / "ran").exists()
+
+
+def test_9_a_result_says_what_it_used_and_what_is_unmeasured(tmp_path):
+    data = toy.data(tmp_path)
+    (trainer := toy.trainer()).fit(toy.model(data.train), data)
+    trainer.save_checkpoint(tmp_path / "last.ckpt")
+    model = load_model(tmp_path / "last.ckpt")
+    used = evaluate(model, data.held_out, Rollouts(), tmp_path).used
+    assert (used["Editor"], used["Masks"]) == ("flood", "the dataset's own")
+    assert used["Closed-loop success"] == "unmeasured"
+
+    model.origin["env"] = {"name": "stacking"}
+    used = evaluate(model, [], Rollouts(episodes=0), tmp_path).used
+    assert used["Masks"] == "the simulator's"
+    assert used["Trained on"].startswith("simulated")
