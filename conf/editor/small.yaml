@@ -1,6 +1,6 @@
 _target_: semaug.editors.small.SmallEditor
 weights: null # the shipped ones
-steps: 4
+steps: 2
 shared_noise: true
 anchors: 1
 batch_size: 64

@@ -3,7 +3,7 @@ pretrained: true # ImageNet; or false, or a file of the backbone's weights
 stride: null # steps between the frames of the history; null is a third of a second
 chunk: null # actions predicted at once; null is the stride
 use_state: true
-relative: null # learn absolute targets as offsets from the state; null is wherever they are
+relative: null # learn absolute targets as offsets from the state; null is where that makes bins finer
 wrap_angles: true
 smoothing: 0.0 # in bins
 architecture:

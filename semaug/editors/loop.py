@@ -47,6 +47,8 @@ class Denoiser:
         self.unet, self.space, self.scheduler = unet, space, scheduler
         self.steps, self.guidance, self.controlnets = steps, guidance, controlnets
         self.attention = AnchorAttention(unet)
+        # Asked once, because diffusers walks every module for the answer.
+        self.device, self.dtype = unet.device, unet.dtype
 
     @torch.inference_mode()
     def __call__(
@@ -76,7 +78,7 @@ class Denoiser:
         self.attention.anchors, self.attention.groups = anchors, groups
 
         def place(tensor: Tensor, copies: int = 1) -> Tensor:
-            return torch.cat([tensor.to(self.unet.device, self.unet.dtype)] * copies)
+            return torch.cat([tensor.to(self.device, self.dtype)] * copies)
 
         start, vae_noise = map(place, self._noise(seeds, *images.shape[2:]))
         known = inpainting_channels(self.space, place(images), place(masks), vae_noise)
@@ -88,7 +90,7 @@ class Denoiser:
             text = torch.cat([torch.zeros_like(text) if no_text is None else no_text, text])
         text = place(text).repeat_interleave(len(images), dim=0)
 
-        self.scheduler.set_timesteps(self.steps, device=self.unet.device)
+        self.scheduler.set_timesteps(self.steps, device=self.device)
         latents = start * self.scheduler.init_noise_sigma
         for time in self.scheduler.timesteps:
             noisy = self.scheduler.scale_model_input(place(latents, groups), time)

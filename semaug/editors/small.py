@@ -31,7 +31,7 @@ class SmallEditor:
     def __init__(
         self,
         weights: str | None = None,
-        steps: int = 4,
+        steps: int = 2,
         shared_noise: bool = True,
         anchors: int = 1,
         batch_size: int = 64,

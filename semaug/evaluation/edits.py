@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from semaug.data.module import EpisodeDataModule
 from semaug.data.variants import Outcome
@@ -67,6 +67,7 @@ def _row(episode: Episode) -> Image.Image:
     tiles = [Image.fromarray(frame) for frame in frames]
     height = min(192, *(WIDEST * tile.height // tile.width for tile in tiles))
     tiles = [tile.resize((height * tile.width // tile.height, height)) for tile in tiles]
+    tiles = [ImageOps.expand(tile, (2, 0)) for tile in tiles]
     row = Image.new("RGB", (sum(tile.width for tile in tiles), height + CAPTION))
     for number, tile in enumerate(tiles):
         row.paste(tile, (sum(left.width for left in tiles[:number]), CAPTION))

@@ -98,7 +98,7 @@ def fit_actions(
     """
     Args:
         relative: Whether targets for the state are learned as offsets from it. None means
-            wherever there are such targets. A gripper's never are: it opens or closes outright.
+            wherever that makes the bins finer. A gripper's never are: it opens or closes outright.
     """
     spec = Spec.of(episodes[0])
     actions = np.concatenate([episode.actions for episode in episodes])
@@ -115,8 +115,9 @@ def fit_actions(
         follows = _follows(name, values, found, state, spec.state_names)
         if follows >= 0 and relative is not False and not is_gripper:
             offsets = _short_way(values[ahead] - state[:, follows, None], found["period"])
-            found["low"], found["high"] = _bounds(offsets)
-            found["relative"] = True
+            low, high = _bounds(offsets)
+            if relative or high - low < found["high"] - found["low"]:
+                found |= {"low": low, "high": high, "relative": True}
         restless = np.abs(np.diff(values, append=0)).mean() > 0.1 * np.abs(values).mean()
         about_zero = abs(values.mean()) <= values.std() and not found["period"]
         is_step = follows < 0 and not is_gripper and bool(restless and about_zero)

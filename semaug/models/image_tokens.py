@@ -10,6 +10,9 @@ from torch import Tensor, nn
 from semaug.errors import SemaugError
 from semaug.store.pretrained import Pretrained
 
+# A new token says mostly where it looked, which is the first thing that an action needs.
+LOOK = 0.2
+
 
 class Film(nn.Linear):
     """Scales and shifts each channel. It starts as the identity, to spare pretrained features."""
@@ -77,8 +80,9 @@ class TokenLearner(nn.Module):
     def forward(self, grid: Tensor) -> Tensor:
         """(B, H, W, D) to (B, N, D)."""
         axes = [torch.linspace(-2, 2, side, device=grid.device) for side in grid.shape[1:3]]
-        cells = rearrange(grid, "b h w d -> b (h w) d") + self.place(torch.cartesian_prod(*axes))
-        return einsum(self.weigh(cells).softmax(1), cells, "b p n, b p d -> b n d")
+        cells = rearrange(grid, "b h w d -> b (h w) d")
+        placed = LOOK * cells + self.place(torch.cartesian_prod(*axes))
+        return einsum(self.weigh(cells).softmax(1), placed, "b p n, b p d -> b n d")
 
 
 def _efficientnet(name: str, pretrained: bool | str, drop_path: float) -> nn.Module:

@@ -112,7 +112,7 @@ class RT1(EpisodeModel):
             chunk: Actions predicted at once. None makes it the stride.
             use_state: Whether the network sees the robot's state, where there is one.
             relative: Whether absolute targets are learned as offsets from the state. None
-                means wherever the dataset has such targets.
+                means wherever that makes the bins finer.
             smoothing: Spreads each target over its neighbours, by this many bins. With few
                 episodes, most bins would otherwise never be seen.
         """

@@ -50,10 +50,14 @@ class ActionTransformer(nn.Module):
         super().__init__()
         self.actions = actions
         self.embed = nn.Linear(width, width)
-        self.places = nn.Parameter(0.02 * torch.randn(frames, tokens + actions, width))
+        self.places = nn.Parameter(0.5 * torch.randn(frames, tokens + actions, width))
         self.layers = nn.ModuleList(layers)
         self.ahead = Ahead(width, chunk) if chunk > 1 else None
         self.head = nn.Linear(width, BINS)
+        # Cosines over the bins, so that neighbouring bins start out alike. From random weights,
+        # a few hundred episodes don't teach that bins have an order.
+        waves, bins = torch.arange(1, width + 1), (torch.arange(BINS)[:, None] + 0.5) / BINS
+        self.head.weight.data = torch.cos(torch.pi * bins * waves) / (2 * waves.sqrt())
         seen = repeat(torch.arange(tokens + actions) < tokens, "n -> (t n)", t=frames)
         self.visible: Tensor
         self.register_buffer("visible", seen.expand(len(seen), -1).tril(), persistent=False)
