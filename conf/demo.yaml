@@ -18,8 +18,8 @@ demo:
   target: green cube
 
 trainer:
-  max_steps: 1200
-  val_check_interval: 400
+  max_steps: 1500
+  val_check_interval: 500
 
 rollouts:
   tasks:

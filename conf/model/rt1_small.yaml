@@ -7,7 +7,7 @@ smoothing: 4.0
 architecture:
   backbone: test_efficientnet
   stages: 3
-  image_size: 64
+  image_size: 48
   tokens: 4
   width: 64
   layers: 2

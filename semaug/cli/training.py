@@ -111,7 +111,12 @@ def _episodes(settings: Settings, rollouts: Rollouts) -> Sequence[Episode]:
 def _model(settings: Settings, data: EpisodeDataModule) -> EpisodeModel:
     seed_everything(settings["seed"], verbose=False)
     if (start := settings["init_from"]) is None:
-        return build("model", settings["model"], episodes=data.train)
+        return build(
+            "model",
+            settings["model"],
+            episodes=data.train,
+            imagined_instructions=data.imagined_instructions,
+        )
     model = load_model(str(start))
     wanted = get_class(settings["model"]["_target_"].removesuffix(".for_episodes"))
     if not isinstance(model, wanted):

@@ -81,6 +81,11 @@ class EpisodeDataModule(LightningDataModule):
             return None
         return Pool(VariantStore(self.imagination, self.cache, self.codec), self.train)
 
+    @property
+    def imagined_instructions(self) -> list[str]:
+        variants = self.pool.order if self.pool else []
+        return sorted({variant.edit.instruction for variant in variants})
+
     def origin(self) -> dict[str, Any]:
         """What a checkpoint records of its data."""
         return {

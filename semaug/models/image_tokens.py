@@ -12,6 +12,8 @@ from semaug.store.pretrained import Pretrained
 
 # A new token says mostly where it looked, which is the first thing that an action needs.
 LOOK = 0.2
+# Without this, tokens start as plain means of the picture, and often stay so.
+FOCUS = 5.0
 
 
 class Film(nn.Linear):
@@ -82,7 +84,7 @@ class TokenLearner(nn.Module):
         axes = [torch.linspace(-2, 2, side, device=grid.device) for side in grid.shape[1:3]]
         cells = rearrange(grid, "b h w d -> b (h w) d")
         placed = LOOK * cells + self.place(torch.cartesian_prod(*axes))
-        return einsum(self.weigh(cells).softmax(1), placed, "b p n, b p d -> b n d")
+        return einsum((FOCUS * self.weigh(cells)).softmax(1), placed, "b p n, b p d -> b n d")
 
 
 def _efficientnet(name: str, pretrained: bool | str, drop_path: float) -> nn.Module:

@@ -17,6 +17,7 @@ from semaug.language.encoder import MINILM, sentence_encoder
 from semaug.models.actions import BINS, Coding, Dimension, fit_actions, fit_state
 from semaug.models.base import EpisodeModel, Optimiser
 from semaug.models.image_tokens import FilmEfficientNet, TokenLearner
+from semaug.models.instruction import InstructionEmbedding
 from semaug.models.transformer import ActionTransformer, Layer
 from semaug.spec import Spec
 from semaug.windows import History
@@ -69,7 +70,7 @@ class RT1(EpisodeModel):
         self.state = Coding([Dimension(**one) for one in settings["state"]])
         self.text = sentence_encoder(size.text_encoder)
 
-        self.embed_text = nn.Linear(self.text.width, size.width)
+        self.embed_text = InstructionEmbedding(self.text.width, size.width)
         self.backbone = FilmEfficientNet(
             size.backbone, pretrained, size.stages, size.width, size.drop_path
         ).to(memory_format=torch.channels_last)
@@ -103,6 +104,7 @@ class RT1(EpisodeModel):
         relative: bool | None = None,
         wrap_angles: bool = True,
         smoothing: float = 0.0,
+        imagined_instructions: Sequence[str] = (),
     ) -> "RT1":
         """A new model for the cameras, actions and state of these training episodes.
 
@@ -115,6 +117,7 @@ class RT1(EpisodeModel):
                 means wherever that makes the bins finer.
             smoothing: Spreads each target over its neighbours, by this many bins. With few
                 episodes, most bins would otherwise never be seen.
+            imagined_instructions: Those that training will add to the episodes' own.
         """
         spec = Spec.of(episodes[0])
         stride = max(1, round((spec.fps or RATE) / RATE)) if stride is None else stride
@@ -134,14 +137,16 @@ class RT1(EpisodeModel):
             "state": [asdict(dimension) for dimension in state],
             "smoothing": smoothing,
         }
-        return cls(settings, optimiser, pretrained)
+        model = cls(settings, optimiser, pretrained)
+        texts = sorted({*(episode.instruction for episode in episodes), *imagined_instructions})
+        model.embed_text.fit(model.text.sentences(texts))
+        return model
 
     def tokenise(self, frames: Tensor, instructions: Sequence[str], state: Tensor) -> Tensor:
         """Frames (B, T, K, H, W, 3) and state (B, T, S) to (B, T, N, D), each frame on its own."""
         batch, length, cameras = frames.shape[:3]
-        # Scaled from unit length to unit variance, which the layers' initial weights assume.
-        text = self.text.sentences(instructions).to(self.device) * self.text.width**0.5
-        text = repeat(self.embed_text(text), "b d -> (b t k) d", t=length, k=cameras)
+        text = self.embed_text(self.text.sentences(instructions).to(self.device))
+        text = repeat(text, "b d -> (b t k) d", t=length, k=cameras)
         grid = self.backbone(rearrange(frames, "b t k h w c -> (b t k) h w c"), text)
         tokens = rearrange(
             self.token_learner(grid), "(b t k) n d -> b t (k n) d", b=batch, t=length

@@ -65,15 +65,19 @@ class SuccessDetector(EpisodeModel):
         episodes: Sequence[Episode],
         clip: str = "openai/clip-vit-base-patch32",
         optimiser: Optimiser | None = None,
+        imagined_instructions: Sequence[str] = (),
     ) -> "SuccessDetector":
         """
         Args:
             clip: The model to start from, by Hugging Face id or folder.
+            imagined_instructions: Those that training will add to the episodes' own.
         """
         source = Pretrained(clip, "Set model.clip to another CLIP's id or to a folder.")
         start, tokenizer = source.load(CLIPModel), source.load(CLIPTokenizer)
         towers = {"text": start.config.text_config, "vision": start.config.vision_config}
-        instructions = list(dict.fromkeys(episode.instruction for episode in episodes))
+        instructions = list(
+            dict.fromkeys([*(one.instruction for one in episodes), *imagined_instructions])
+        )
         settings = {
             **{
                 tower: {name: value for name, value in config.to_dict().items() if name in SIZES}
