@@ -47,7 +47,7 @@ class ArrayVideo:
         return self.array[list(steps)]
 
     def fingerprint(self) -> str:
-        return f"{self.shape}{hashlib.sha256(np.ascontiguousarray(self.array)).hexdigest()}"
+        return f"{self.shape}{hashlib.sha256(np.ascontiguousarray(self.array).data).hexdigest()}"
 
 
 class Frames(Mapping[str, Pixels]):

@@ -1,6 +1,7 @@
 """Objects from settings, with a mistyped value named before it can do harm."""
 
 from collections.abc import Mapping
+from inspect import getattr_static
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
@@ -54,7 +55,9 @@ def check_value(key: str, value: object, annotation: Any) -> None:
 def _check(name: str, settings: Mapping[str, Any]) -> None:
     try:
         target = get_object(settings["_target_"])
-        hints = get_type_hints(target.__init__ if isinstance(target, type) else target)
+        hints = get_type_hints(
+            getattr_static(target, "__init__") if isinstance(target, type) else target
+        )
     except ImportError as error:
         raise SemaugError(f"{name}._target_ can't be imported: {first_line(error)}") from error
     except NameError:

@@ -104,7 +104,7 @@ def _episodes(settings: Settings, rollouts: Rollouts) -> Sequence[Episode]:
 
     check_value("data.demonstrations", data["demonstrations"], int)
     with closing(make_env(**simulator)) as env:
-        choose_cameras(list(env.observation_space["frames"]), data["cameras"])
+        choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
         return collect(env, data["demonstrations"])
 
 

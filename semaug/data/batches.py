@@ -37,7 +37,7 @@ class Batches(Dataset[dict[str, Any]]):
         episode, size = _open(sample.path), self.window.image_size
         steps = np.array(self.window.steps(sample.step, len(episode)))
         ahead = steps[:, None] + np.arange(self.window.chunk)
-        seen = steps.clip(max=len(episode) - 1)
+        seen = steps.clip(max=len(episode) - 1).tolist()
         views = [
             np.stack([resize(frame, size, size) for frame in episode.video(camera).read(seen)])
             for camera in self.cameras

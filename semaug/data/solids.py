@@ -65,7 +65,7 @@ def _box(rng: np.random.Generator) -> tuple[Mask, Floats]:
         corners = outward * edges[face] + np.array([u + v, u - v, -u - v, v - u])
         outline = (corners[:, :2] + centre).round().astype(np.int32)
         cv2.fillConvexPoly(normals, outline, (outward * axes[face]).tolist())
-    return normals.any(-1), normals
+    return np.asarray(normals.any(-1)), normals
 
 
 def _rounded(rng: np.random.Generator) -> tuple[Mask, Floats]:

@@ -42,7 +42,7 @@ def repaint(
     others = [step for step in shown if step not in anchors]
 
     def cut(steps: list[int]) -> list[tuple[int, Pixels, Mask]]:
-        frames = video.read(steps) if steps else []
+        frames = list(video.read(steps)) if steps else []
         return [
             (step, _cut(frame, squares[step], "edge"), _cut(masks[step], squares[step], "constant"))
             for step, frame in zip(steps, frames, strict=True)

@@ -47,7 +47,7 @@ def clean_view(video: Video, masks: Sequence[Mask]) -> tuple[Pixels, Mask]:
     # The median of the frames that count: the others are sorted to the end.
     order = np.argsort(np.where(counted, frames.sum(-1, dtype=np.int16), 1000), axis=0)
     middle = np.take_along_axis(order, counted.sum(0, keepdims=True) // 2, 0)
-    view, ever = np.take_along_axis(frames, middle[..., None], 0)[0], bare.any(0)
+    view, ever = np.take_along_axis(frames, middle[..., None], 0)[0], np.asarray(bare.any(0))
     seen = ever.copy()
     for mask in masks:
         ever |= mask

@@ -11,8 +11,8 @@ from einops import rearrange
 from torch import Tensor
 from transformers import CLIPTextModel, CLIPTokenizer
 
-from semaug.editors import controls
 from semaug.editors.base import Crops
+from semaug.editors.controls import DepthEstimator, canny, depth, normals
 from semaug.editors.loop import Denoiser, to_pixels, to_tensors
 from semaug.errors import SemaugError, listing
 from semaug.store.codec import resize
@@ -26,7 +26,7 @@ CONTROLNETS: Mapping[str, Mapping[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Vae:
     model: AutoencoderKL
     channels: int
@@ -112,14 +112,14 @@ class StableDiffusionEditor:
 
     def controls(self, images: Pixels, anchors: int) -> dict[str, Floats]:
         """Each ControlNet's picture (B, H, W, 3), in 0..1."""
-        maps = {"canny": controls.canny(images)}
+        maps = {"canny": canny(images)}
         if self._depth is not None:
             nearness = self._depth(images)
-            maps["depth"] = controls.depth(nearness, anchors)
+            maps["depth"] = depth(nearness, anchors)
         if "normal" in self.weights:
             net, _ = self._denoise.controlnets[list(self.weights).index("normal")]
             order = net.config.controlnet_conditioning_channel_order
-            maps["normal"] = controls.normals(nearness, anchors, order)
+            maps["normal"] = normals(nearness, anchors, order)
         return {name: maps[name] for name in self.weights}
 
     def _paint(
@@ -172,9 +172,9 @@ class StableDiffusionEditor:
         return tokenizer, self._network("model", CLIPTextModel, subfolder="text_encoder")
 
     @cached_property
-    def _depth(self) -> controls.DepthEstimator | None:
+    def _depth(self) -> DepthEstimator | None:
         source = self.sources.get("depth_model")
-        return None if source is None else controls.DepthEstimator(source, best_device(self.device))
+        return None if source is None else DepthEstimator(source, best_device(self.device))
 
 
 def _source(name: str, setting: str, marker: str = "config.json") -> Pretrained:

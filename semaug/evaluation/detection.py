@@ -34,7 +34,9 @@ def score_detector(model: SuccessDetector, episodes: Sequence[Episode], report: 
 
 def _batch(model: SuccessDetector, episode: Episode) -> dict[str, object]:
     window, codec = model.window, Codec(**model.origin.get("codec", {}))
-    steps = np.ravel([window.steps(step, len(episode)) for step in window.checked(len(episode))])
+    steps = [
+        one for step in window.checked(len(episode)) for one in window.steps(step, len(episode))
+    ]
     views = [
         [codec.as_trained_on(frame, window.image_size) for frame in episode.video(name).read(steps)]
         for name in model.spec.cameras

@@ -69,7 +69,7 @@ class _Reader:
                 f"No episode of {root} has all of {listing(self.cameras)}. Choose fewer."
             )
         expected = {*self.index.listed, *(entry.number for entry in entries)}
-        skipped = {
+        skipped: dict[str, list[Any]] = {
             "episodes": sorted(expected - {entry.number for entry in self.entries}),
             "cameras": [name for name in declared if name not in present and cameras is None],
         }
@@ -109,7 +109,8 @@ class _Reader:
 
     def _vectors(self, table: pa.Table, columns: list[str]) -> tuple[Floats, tuple[str, ...]]:
         """The columns side by side (T, size), and a name for each number."""
-        parts, names = [matrix(table[column]) for column in columns], []
+        parts = [matrix(table[column]) for column in columns]
+        names: list[str] = []
         for column, part in zip(columns, parts, strict=True):
             given = self.features.get(column, {}).get("names") or []
             if isinstance(given, dict):

@@ -67,7 +67,7 @@ class ImageColumn:
         cells = self.rows.table([self.column])[self.column]
         with reading(self.rows.path):
             files = (io.BytesIO(cells[step]["bytes"].as_py()) for step in steps)
-            return np.stack([Image.open(file).convert("RGB") for file in files])
+            return np.stack([np.asarray(Image.open(file).convert("RGB")) for file in files])
 
 
 @lru_cache(maxsize=4)

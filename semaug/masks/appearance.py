@@ -9,7 +9,7 @@ from semaug.masks.shapes import grow
 from semaug.video import Floats, Mask, Pixels
 
 BINS = 32
-LOWEST, STEP = np.float32([2.9, -1.6, -1.6]), np.float32([0.16, 0.1, 0.1])
+LOWEST, STEP = np.array([[2.9, -1.6, -1.6], [0.16, 0.1, 0.1]], np.float32)
 
 
 class Appearance:

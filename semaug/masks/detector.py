@@ -33,7 +33,9 @@ class Detections:
             unless: A box that fits one of these texts better is left out.
         """
         scores, rivals = (
-            np.max([np.full(len(self.boxes), -1, np.float32), *map(self.scores.get, names)], axis=0)
+            np.max(
+                [np.full(len(self.boxes), -1, np.float32), *(self.scores[n] for n in names)], axis=0
+            )
             for names in (texts, unless)
         )
         scores[rivals > scores] = -1

@@ -109,7 +109,8 @@ def _deep_inside(mask: Mask, central: Floats, place: Floats) -> Floats:
     """Up to six points (N, 2), far from the mask's edge and from each other."""
     depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     depth *= central
-    points, floor = [], 0.3 * depth.max()
+    points: list[tuple[np.intp, np.intp]] = []
+    floor = 0.3 * depth.max()
     while not points or (len(points) < 6 and depth.max() > floor):
         y, x = np.unravel_index(depth.argmax(), depth.shape)
         points.append((x, y))

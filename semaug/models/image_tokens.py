@@ -1,6 +1,7 @@
 """RT-1's image tokeniser: an EfficientNet that the instruction steers, then TokenLearner."""
 
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -16,17 +17,18 @@ LOOK = 0.2
 FOCUS = 5.0
 
 
-class Film(nn.Linear):
+class Film(nn.Module):
     """Scales and shifts each channel. It starts as the identity, to spare pretrained features."""
 
     def __init__(self, text_width: int, channels: int) -> None:
-        super().__init__(text_width, 2 * channels)
-        nn.init.zeros_(self.weight)
-        nn.init.zeros_(self.bias)
+        super().__init__()
+        self.project = nn.Linear(text_width, 2 * channels)
+        nn.init.zeros_(self.project.weight)
+        nn.init.zeros_(self.project.bias)
 
-    def modulate(self, features: Tensor, text: Tensor) -> Tensor:
+    def forward(self, features: Tensor, text: Tensor) -> Tensor:
         """Features (B, D, H, W) by text (B, D)."""
-        scale, shift = self(text)[..., None, None].chunk(2, dim=1)
+        scale, shift = self.project(text)[..., None, None].chunk(2, dim=1)
         return torch.addcmul(shift, 1 + scale, features)
 
 
@@ -37,6 +39,9 @@ class FilmEfficientNet(nn.Module):
         pretrained: Whether to start from its ImageNet weights, or a file that holds them.
         stages: How many of its stages to keep. None keeps all, and the top convolution.
     """
+
+    mean: Tensor
+    deviation: Tensor
 
     def __init__(
         self, name: str, pretrained: bool | str, stages: int | None, width: int, drop_path: float
@@ -62,8 +67,8 @@ class FilmEfficientNet(nn.Module):
         """uint8 (B, H, W, 3) and (B, D) to a grid (B, H', W', D)."""
         features = self.stem(rearrange((frames - self.mean) / self.deviation, "b h w c -> b c h w"))
         for block, film in zip(self.blocks, self.films, strict=True):
-            features = film.modulate(block(features), text)
-        features = self.last_film.modulate(self.narrow(self.top(features)), text)
+            features = film(block(features), text)
+        features = self.last_film(self.narrow(self.top(features)), text)
         return rearrange(features, "b d h w -> b h w d")
 
 
@@ -87,7 +92,7 @@ class TokenLearner(nn.Module):
         return einsum((FOCUS * self.weigh(cells)).softmax(1), placed, "b p n, b p d -> b n d")
 
 
-def _efficientnet(name: str, pretrained: bool | str, drop_path: float) -> nn.Module:
+def _efficientnet(name: str, pretrained: bool | str, drop_path: float) -> Any:
     # A checkpoint may give the name, so timm's prefixes for hubs and folders are ruled out.
     known = timm.list_models(module="efficientnet") + timm.list_models("test_efficientnet*")
     if name.partition(".")[0] not in known or ":" in name:

@@ -114,9 +114,8 @@ class SuccessDetector(EpisodeModel):
             self(batch["frames"], texts), labels.float(), reduction="none"
         )
         # Negatives outnumber positives by as much as there are instructions.
-        loss = (
-            sum((losses * kind).sum() / kind.sum().clamp(min=1) for kind in (labels, ~labels)) / 2
-        )
+        means = [(losses * kind).sum() / kind.sum().clamp(min=1) for kind in (labels, ~labels)]
+        loss = torch.stack(means).mean()
         self.log("train/loss", loss, prog_bar=True)
         return loss
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
 from semaug.errors import SemaugError, listing
@@ -20,6 +21,7 @@ STROKE = 0.03
 CAMERA = "front"
 FILM_SIZE = 256
 TICKS = 5
+LOW, HIGH = np.array([[-0.17, -0.17, 0.02, 0], [0.17, 0.17, 0.16, 1]], np.float32)
 
 Observation = dict[str, Any]
 
@@ -61,11 +63,10 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         self._steps = 0
 
         spaces = gymnasium.spaces
-        low, high = np.float32([[-0.17, -0.17, 0.02, 0], [0.17, 0.17, 0.16, 1]])
-        self.action_space: gymnasium.spaces.Box = spaces.Box(low, high)
+        self.action_space = spaces.Box(LOW, HIGH, dtype=np.float32)
         self.observation_space = spaces.Dict(
             frames=spaces.Dict({CAMERA: spaces.Box(0, 255, (size, size, 3), np.uint8)}),
-            state=spaces.Box(low - 0.1, high + 0.1),
+            state=spaces.Box(LOW - 0.1, HIGH + 0.1),
             instruction=spaces.Text(64, charset="abcdefghijklmnopqrstuvwxyz "),
         )
 
@@ -92,8 +93,8 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         self._shoot()
         return self._observe(), {"success": False}
 
-    def step(self, action: Floats) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        *target, closure = np.clip(action, self.action_space.low, self.action_space.high)
+    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        *target, closure = np.clip(action, LOW, HIGH)
         start, end = self.data.ctrl.copy(), np.array([*target, *[-STROKE * closure] * 2])
         substeps = round(1 / self.fps / self.model.opt.timestep)
         for substep in range(1, substeps + 1):
@@ -128,7 +129,8 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         return {CAMERA: {label: bodies == self.model.body(label).id for label in labels}}
 
     def state(self) -> Floats:
-        return np.float32([*self.data.qpos[:3], -self.data.joint("left").qpos[0] / STROKE])
+        closure = -self.data.joint("left").qpos[0] / STROKE
+        return np.array([*self.data.qpos[:3], closure], np.float32)
 
     def position(self, cube: str) -> Floats:
         """Where a cube's centre really is. For the expert and the reward, never for a policy."""
