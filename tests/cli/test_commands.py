@@ -28,7 +28,8 @@ def test_the_demo_trains_and_eval_needs_only_its_checkpoint(semaug, tmp_path, ca
     assert (trained["edits/made"], trained["edits/rejected"]) == (4, 0)
     shown = capsys.readouterr().out
     assert "stack the green cube on the blue cube" in shown
-    assert str(picture := tmp_path / "run/before_after.png") in shown
+    picture = tmp_path / "run/before_after.png"
+    assert str(picture) in shown
     with Image.open(picture) as image:
         assert image.height > image.width / 2
 
