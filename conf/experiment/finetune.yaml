@@ -1,6 +1,6 @@
 # @package _global_
 # ROSIE's fine-tuning of a pretrained RT-1.
-init_from: ???
+init_from: ${required:}
 model:
   optimiser:
     lr: 1e-6

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -15,7 +15,11 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import OverrideParseException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import (
+    InterpolationToMissingValueError,
+    MissingMandatoryValue,
+    OmegaConfBaseException,
+)
 
 from semaug.errors import SemaugError, first_line
 
@@ -23,6 +27,13 @@ PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
+
+def _required() -> NoReturn:
+    """For a setting that has a default elsewhere, which Hydra's own `???` would leave in force."""
+    raise InterpolationToMissingValueError
+
+
+OmegaConf.register_new_resolver("required", _required, replace=True)
 OmegaConf.register_new_resolver(
     "path", lambda path: str(Path(str(path)).expanduser()), replace=True
 )
@@ -63,7 +74,7 @@ def explained() -> Iterator[None]:
     # SystemExit is the one exception that Hydra lets through without a traceback.
     try:
         yield
-    except MissingMandatoryValue as error:
+    except (MissingMandatoryValue, InterpolationToMissingValueError) as error:
         sys.exit(f"Error: {error.full_key} isn't set. Add {error.full_key}=... to the command.")
     except (SemaugError, OmegaConfBaseException, OSError) as error:
         if os.environ.get("HYDRA_FULL_ERROR"):

@@ -29,7 +29,7 @@ def targets(node):
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_setting_is_an_argument_of_its_target(choice):
     for_the_command = {"_target_", "path", "cameras", "demonstrations", "seed"}
-    for node in targets(settings("demo", choice)):
+    for node in targets(settings("demo", choice, "init_from=RUN")):
         assert set(node) - for_the_command <= set(
             inspect.signature(get_object(node["_target_"])).parameters
         )
@@ -40,7 +40,9 @@ def test_own_data_gets_the_papers_models():
     assert build("model", chosen["model"]["architecture"]) == Architecture()
     editor, default = build("editor", chosen["editor"]), StableDiffusionEditor()
     assert (editor.weights, editor.crops) == (default.weights, default.crops)
-    assert settings("train", "experiment=finetune")["trainer"]["max_steps"] == 85_000
+    assert (
+        settings("train", "experiment=finetune", "init_from=RUN")["trainer"]["max_steps"] == 85_000
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from semaug.errors import Rejected
+from semaug.masks.base import Query
+from semaug.masks.cached import CachedMasks
+from semaug.masks.given import DatasetMasks
+from semaug.store.cache import Cache
+from tests.support import toy
+
+
+class Counted(DatasetMasks):
+    asked = 0
+
+    def find(self, *question):
+        self.asked += 1
+        return super().find(*question)
+
+
+@pytest.fixture
+def masks(tmp_path):
+    return CachedMasks(Counted(), Cache(tmp_path))
+
+
+def test_each_question_is_asked_once(masks):
+    episode = toy.episode()
+    given = episode.masks["front"]
+    for _ in range(2):
+        found = masks.find(episode, "front", Query("The Red Cube", twin="green cube"))
+        np.testing.assert_array_equal(list(found.target), given["red cube"])
+        np.testing.assert_array_equal(list(found.twin), given["green cube"])
+        np.testing.assert_array_equal(list(found.protected), given["robot"] | given["table"])
+    assert masks.segmenter.asked == 1
+
+    masks.find(episode, "front", Query("table"))
+    masks.find(toy.episode(seed=1), "front", Query("table"))
+    assert masks.segmenter.asked == 3
+
+
+def test_a_miss_is_remembered_with_its_reason(masks):
+    for _ in range(2):
+        with pytest.raises(Rejected, match=r"no 'cup' shows.*'red cube'"):
+            masks.find(toy.episode(), "front", Query("cup"))
+    assert masks.segmenter.asked == 1
+
+
+@pytest.mark.parametrize("left", [0, 100])
+def test_a_truncated_file_is_made_again(masks, tmp_path, left):
+    masks.find(toy.episode(), "front", Query("table"))
+    (path,) = tmp_path.rglob("*.npz")
+    path.write_bytes(path.read_bytes()[:left])
+    assert masks.find(toy.episode(), "front", Query("table")).target.any()
+    assert masks.segmenter.asked == 2

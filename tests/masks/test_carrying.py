@@ -1,0 +1,70 @@
+"""From key frames to every frame, on drawn scenes whose true masks are known."""
+
+import cv2
+import numpy as np
+import pytest
+
+from semaug.masks.appearance import Appearance
+from semaug.masks.carry import carry
+from semaug.masks.motion import is_fixed
+from semaug.masks.shapes import grow, overlap
+from semaug.masks.surface import BareSurface
+from semaug.video import ArrayVideo
+
+LENGTH, HEIGHT, WIDTH = 21, 120, 200
+KEYS = [0, 5, 10, 15, 20]
+
+
+def box(left, top, width, height):
+    mask = np.zeros((HEIGHT, WIDTH), bool)
+    mask[top : top + height, left : left + width] = True
+    return mask
+
+
+@pytest.fixture(scope="module")
+def scene():
+    """An arm and its shadow carry a can over a grainy table, past a cup."""
+    rng = np.random.default_rng(0)
+    grain = cv2.GaussianBlur(rng.normal(0, 30, (HEIGHT, WIDTH)), (0, 0), 1.5)[..., None]
+    table, cup = box(10, 30, 180, 85), box(150, 90, 16, 16)
+    places = range(20, 20 + 6 * LENGTH, 6)
+    arm = np.stack([box(x + 5, 0, 10, 56) for x in places])
+    can = np.stack([box(x, 50, 20, 26) for x in places]) & ~arm
+    frames = np.tile(
+        np.where(table[..., None], (170, 130, 90), (90, 100, 110)) + grain, (LENGTH, 1, 1, 1)
+    )
+    for frame, x in zip(frames, places, strict=True):
+        frame *= 1 - 0.3 * cv2.GaussianBlur(box(x - 15, 80, 30, 20) * 1.0, (0, 0), 4)[..., None]
+    frames[:, cup], frames[arm], frames[can] = (40, 70, 200), (240, 240, 240), (200, 30, 30)
+    frames = (frames + rng.normal(0, 1.5, frames.shape)).clip(0, 255).astype(np.uint8)
+    return {"frames": frames, "arm": arm, "can": can, "bare": table & ~(arm | can | cup)}
+
+
+def test_a_surface_is_painted_under_shadows_and_never_over_things(scene):
+    surface = BareSurface(scene["frames"][KEYS], scene["bare"][KEYS])
+    for frame, bare in zip(scene["frames"], scene["bare"], strict=True):
+        editable = surface.extent & ~surface.covered(frame)
+        assert not (editable & ~bare).any()
+        assert editable[grow(bare, -3)].mean() > 0.97
+
+
+def test_one_key_frame_that_takes_the_arm_for_the_table_is_outvoted(scene):
+    masks = scene["bare"][KEYS]
+    masks[2] |= scene["arm"][10]
+    surface = BareSurface(scene["frames"][KEYS], masks)
+    assert not (surface.extent & ~surface.covered(scene["frames"][10]))[scene["arm"][10]].any()
+
+
+def test_an_object_is_carried_both_ways_without_the_fingers(scene):
+    frames, can = scene["frames"], scene["can"]
+    track = carry(ArrayVideo(frames), {10: can[10]}, Appearance(frames[10], can[10]))
+    masks = np.stack(list(track))
+    assert overlap(masks, can).min() > 0.9
+    assert not (masks & scene["arm"]).any()
+
+
+def test_a_camera_is_fixed_whatever_moves_in_front_of_it(scene):
+    frames = scene["frames"]
+    panning = np.stack([np.roll(frame, step, axis=0) for step, frame in enumerate(frames)])
+    assert is_fixed(ArrayVideo(frames))
+    assert not is_fixed(ArrayVideo(panning))
