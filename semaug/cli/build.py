@@ -5,8 +5,8 @@ from inspect import getattr_static
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from hydra.errors import InstantiationException
-from hydra.utils import get_object, instantiate
+from hydra.utils import get_object
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from semaug.errors import SemaugError, first_line
 
@@ -23,19 +23,23 @@ PLAIN: dict[Any, tuple[tuple[type, ...], str]] = {
 
 
 def build(name: str, settings: Mapping[str, Any], **given: Any) -> Any:
-    """Calls `_target_`. The objects in `given` are passed on untouched."""
-    _check(name, settings)
-    # The settings are resolved, so any "${" left in them is the user's own text.
-    config = _literal(settings)
+    """Calls `_target_`. The objects in `given` are passed on untouched.
+
+    Hydra's `instantiate` would resolve the settings again, and run any "${" in a user's text.
+    """
     try:
-        return instantiate(config, _partial_=True, _convert_="all")(**given)
-    except (InstantiationException, TypeError, ValueError) as error:
-        cause: BaseException = error
-        while isinstance(cause, InstantiationException) and cause.__cause__:
-            cause = cause.__cause__
-        if isinstance(cause, SemaugError):
-            raise cause from None
-        raise SemaugError(f"The settings of {name} don't work: {first_line(cause)}") from error
+        target = get_object(settings["_target_"])
+    except (ImportError, ValueError) as error:
+        raise SemaugError(f"{name}._target_ can't be imported: {first_line(error)}") from error
+    hints = _hints(target)
+    arguments = {}
+    for key, value in without(settings, "_target_").items():
+        check_value(f"{name}.{key}", value, hints.get(key))
+        arguments[key] = _argument(f"{name}.{key}", value)
+    try:
+        return target(**arguments | given)
+    except (TypeError, ValueError, MisconfigurationException) as error:
+        raise SemaugError(f"The settings of {name} don't work: {first_line(error)}") from error
 
 
 def without(settings: Mapping[str, Any], *keys: str) -> Settings:
@@ -52,26 +56,17 @@ def check_value(key: str, value: object, annotation: Any) -> None:
         raise SemaugError(f"{key} must be {wanted}, not {value!r}.")
 
 
-def _check(name: str, settings: Mapping[str, Any]) -> None:
+def _argument(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_argument(name, item) for item in value]
+    return build(name, value) if isinstance(value, Mapping) and "_target_" in value else value
+
+
+def _hints(target: Any) -> dict[str, Any]:
     try:
-        target = get_object(settings["_target_"])
-        hints = get_type_hints(
+        return get_type_hints(
             getattr_static(target, "__init__") if isinstance(target, type) else target
         )
-    except ImportError as error:
-        raise SemaugError(f"{name}._target_ can't be imported: {first_line(error)}") from error
+    # Other libraries' annotations may name what they never import.
     except NameError:
-        hints = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping) and "_target_" in value:
-            _check(f"{name}.{key}", value)
-        elif key in hints:
-            check_value(f"{name}.{key}", value, hints[key])
-
-
-def _literal(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _literal(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_literal(item) for item in value]
-    return value.replace("${", r"\${") if isinstance(value, str) else value
+        return {}
