@@ -107,6 +107,7 @@ def fit_actions(
         state = np.concatenate([episode.state for episode in episodes])
     last = np.repeat(np.cumsum(lengths := [len(episode) for episode in episodes]) - 1, lengths)
     ahead = np.minimum(np.arange(len(actions))[:, None] + np.arange(chunk), last[:, None])
+    moves = state[np.minimum(np.arange(len(state)) + 1, last)] - state
 
     dimensions = []
     for name, values in zip(spec.action_names, actions.T, strict=True):
@@ -118,9 +119,7 @@ def fit_actions(
             low, high = _bounds(offsets)
             if relative or high - low < found["high"] - found["low"]:
                 found |= {"low": low, "high": high, "relative": True}
-        restless = np.abs(np.diff(values, append=0)).mean() > 0.1 * np.abs(values).mean()
-        about_zero = abs(values.mean()) <= values.std() and not found["period"]
-        is_step = follows < 0 and not is_gripper and bool(restless and about_zero)
+        is_step = not (follows >= 0 or is_gripper or found["period"]) and _is_step(values, moves)
         dimensions.append(Dimension(**{**found, "follows": follows, "is_step": is_step}))
     if relative and not any(dimension.relative for dimension in dimensions):
         raise SemaugError(
@@ -163,6 +162,14 @@ def _follows(
     if name in names and close[names.index(name)]:
         return names.index(name)
     return int(np.where(close, gaps.mean(0), np.inf).argmin()) if close.any() else -1
+
+
+def _is_step(values: Floats, moves: Floats) -> bool:
+    """The state moves in proportion to the values or, failing that, they flutter about zero."""
+    centred, moves = values - values.mean(), moves - moves.mean(0)
+    drives = centred @ moves > 0.7 * np.linalg.norm(centred) * np.linalg.norm(moves, axis=0)
+    restless = np.abs(np.diff(values, append=0)).mean() > 0.1 * np.abs(values).mean()
+    return bool(drives.any() or (restless and abs(values.mean()) <= values.std()))
 
 
 def _short_way(offsets: Floats, period: float) -> Floats:

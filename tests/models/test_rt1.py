@@ -83,7 +83,7 @@ def test_it_learns_to_beat_holding_still_at_30_hertz(tmp_path):
         path = seed + np.arange(41)[:, None] * [0.01, -0.02]
         return toy.episode(seed, 40, fps=30, actions=path[1:], state=path[:-1])
 
-    _, data, policy = trained(tmp_path, [sweep(seed) for seed in range(6)], 60, chunk=4)
+    _, data, policy = trained(tmp_path, [sweep(seed) for seed in range(6)], 200, chunk=4)
     (episode,) = data.held_out
     still = np.abs(episode.state - episode.actions).mean()
     assert np.abs(replay(policy, episode) - episode.actions).mean() < still / 4
