@@ -28,6 +28,11 @@ class Appearance:
         """How much more each pixel (H, W) is like the object than like the rest, from 0 to 1."""
         return cv2.GaussianBlur(self._belonging[_cells(frame)], (0, 0), 0.6)
 
+    def foreign(self, frame: Pixels) -> Mask:
+        """Where (H, W) something else clearly shows, such as a finger. A stray pixel doesn't."""
+        areas = self.belonging(frame) <= 0.1
+        return areas | (grow(areas, 2) & (self._belonging[_cells(frame)] < 0.05))
+
     def largest_patch(self, frame: Pixels) -> Mask:
         """The largest connected area (H, W) of the object's colours."""
         clear = self.belonging(frame) > 0.7

@@ -52,7 +52,7 @@ def _follow(old: Pixels, new: Pixels, mask: Mask, look: Appearance) -> Mask:
     if touched.sum() > 1.5 * max(mask.sum(), look.area):
         touched &= grow(moved, 1)
     kept = touched | (moved & (belonging > 0.3) & grow(touched, look.radius // 2))
-    kept = binary_fill_holes(close_gaps(kept, 1)) & (belonging > 0.1)
+    kept = binary_fill_holes(close_gaps(kept, 1)) & ~look.foreign(new)
     return without_specks(kept, max(3, look.area / 50))
 
 

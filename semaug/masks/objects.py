@@ -74,4 +74,4 @@ def _most_like(key: KeyFrame, name: str, look: Appearance) -> Mask:
     likeness = [look.likeness(key.pixels, mask) for mask in masks]
     best = masks[np.argmax(likeness)] & (max(likeness) > SAME_OBJECT)
     # SAM's outline of a held object often takes in the fingers.
-    return best & (look.belonging(key.pixels) > 0.1)
+    return best & ~look.foreign(key.pixels)
