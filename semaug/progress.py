@@ -8,6 +8,13 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 
 
-def progress(items: Iterable[Item], label: str, unit: str = "episode") -> Iterable[Item]:
-    """`items` behind a bar, which stays hidden if they are done within a second."""
-    return tqdm(items, desc=label, unit=unit, delay=1, mininterval=0.5, dynamic_ncols=True)
+def progress(
+    items: Iterable[Item], label: str, unit: str = "episode", slow: bool = False
+) -> Iterable[Item]:
+    """`items` behind a bar, which stays hidden if they are done within a second.
+
+    Args:
+        slow: The first may take minutes, so the bar shows before it is done.
+    """
+    delay = 0 if slow else 1
+    return tqdm(items, desc=label, unit=unit, delay=delay, mininterval=0.5, dynamic_ncols=True)

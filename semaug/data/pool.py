@@ -74,7 +74,8 @@ class Pool:
     def first(self, count: int, shown: bool = False) -> list[Variant]:
         """Waits for the first `count` kept variants, or for all if there are fewer."""
         count = min(count, len(self.order))
-        for size in progress(range(count), "Imagining") if shown else [count - 1]:
+        shown &= self._running and len(self._kept) < count
+        for size in progress(range(count), "Imagining", slow=True) if shown else [count - 1]:
             self._wait_beyond(size)
         if not self._kept:
             reasons = Counter(outcome.rejected for outcome in self.outcomes)

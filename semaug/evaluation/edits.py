@@ -10,9 +10,9 @@ from semaug.data.module import EpisodeDataModule
 from semaug.data.variants import Outcome
 from semaug.episode import Episode
 from semaug.evaluation.report import Report, Table
+from semaug.progress import progress
 from semaug.store.files import atomic
 from semaug.store.shards import Shard
-from semaug.video import spread
 
 EPISODES, COLUMNS, WIDEST = 3, 6, 320
 CAPTION = 26
@@ -27,7 +27,9 @@ def preview(data: EpisodeDataModule, path: Path) -> list[Outcome]:
     store = data.pool.store
     first = data.pool.first(min(EPISODES, data.growth.start))
     spare = data.held_out[: max(0, EPISODES - len(data.train))]
-    extra = [store.make(variant) for episode in spare for variant in store.variants(episode)[:1]]
+    wanted = [variant for episode in spare for variant in store.variants(episode)[:1]]
+    slow = not all(map(store.look_up, wanted))
+    extra = [store.make(variant) for variant in progress(wanted, "Illustrating", slow=slow)]
     shown = [*first, *(outcome.variant for outcome in extra if outcome.rejected is None)]
     before_and_after([(one.source, Shard(store.path(one)).episode()) for one in shown], path)
     return extra
@@ -62,7 +64,9 @@ def count_edits(outcomes: Sequence[Outcome], data: EpisodeDataModule, report: Re
 
 
 def _row(episode: Episode) -> Image.Image:
-    steps = spread(len(episode), max(2, COLUMNS // len(episode.frames)))
+    count = max(2, COLUMNS // len(episode.frames))
+    # The middle of each part: at the very ends, the arm is often out of view.
+    steps = [len(episode) * (2 * part + 1) // (2 * count) for part in range(count)]
     frames = [frame for camera in episode.frames for frame in episode.video(camera).read(steps)]
     tiles = [Image.fromarray(frame) for frame in frames]
     height = min(192, *(WIDEST * tile.height // tile.width for tile in tiles))
