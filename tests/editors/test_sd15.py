@@ -68,7 +68,7 @@ def test_a_frame_depends_on_the_anchor_and_not_on_its_batch(random_sd15, crops, 
 
     def last(*frames):
         images, masks = (part[list(frames)] for part in crops)
-        return editor.inpaint(images, masks, "can", [0] * len(frames), anchors=1)[-1]
+        return editor.inpaint(images, masks, "can", frames, anchors=1)[-1]
 
     assert gap(last(0, 1, 2), last(0, 2)) <= 1
     assert gap(last(1, 2), last(0, 2)) > 1
@@ -94,3 +94,13 @@ def test_the_defaults_are_those_of_daag():
 def test_a_model_that_will_not_load_names_the_alternatives(random_sd15, tmp_path):
     with pytest.raises(SemaugError, match=r"won't load.*editor=small"):
         StableDiffusionEditor(**{**random_sd15, "model": str(tmp_path)}).load()
+
+
+def test_the_source_the_mask_and_the_prompt_each_count(random_sd15, crops):
+    """If they didn't, agreeing with the stock pipeline would show nothing about them."""
+    editor = StableDiffusionEditor(**{**random_sd15, "controlnets": {}}, steps=3)
+    images, masks = (part[:1] for part in crops)
+    usual = editor.inpaint(images, masks, "can", [0])
+    assert gap(usual, editor.inpaint(255 - images, masks, "can", [0])) > 2
+    assert gap(usual, editor.inpaint(images, ~masks, "can", [0])) > 2
+    assert gap(usual, editor.inpaint(images, masks, "green bottle", [0])) > 2

@@ -94,7 +94,7 @@ def test_an_unknown_version_is_named(tmp_path):
     ("name", "lengths", "cameras", "actions", "instruction"),
     [
         ("lerobot-v30-droid-3cam", [33, 121, 72], 3, 7, "Move the green towel to the right of"),
-        ("lerobot-v30-droid-images", [6, 6], 3, 7, "Move the green towel to the right of"),
+        ("lerobot-v30-droid-images", [6, 6], 1, 7, "Move the green towel to the right of"),
         ("lerobot-v21-cr5", [197, 215, 275, 209, 237], 1, 7, "put the banana on the plate"),
         ("lerobot-v20-gr1", [416, 470, 470, 412, 328], 1, 44, "pick the pear from the counter"),
     ],

@@ -58,6 +58,13 @@ def save_clip(folder):
 def save_stable_diffusion(folder):
     """Returns the settings with which the editor loads them."""
     torch.manual_seed(0)
+    unet = UNet2DConditionModel(
+        8, in_channels=9, up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"), **BLOCKS
+    )
+    # At its initial scale, self-attention moves a pixel by less than rounding does.
+    for name, weight in unet.named_parameters():
+        if "attn1" in name:
+            weight.data *= 3
     StableDiffusionInpaintPipeline(
         vae=AutoencoderKL(
             down_block_types=("DownEncoderBlock2D",) * 4,
@@ -67,9 +74,7 @@ def save_stable_diffusion(folder):
         ),
         text_encoder=CLIPTextModel(CLIPTextConfig(**TEXT)),
         tokenizer=tokenizer(),
-        unet=UNet2DConditionModel(
-            8, in_channels=9, up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"), **BLOCKS
-        ),
+        unet=unet,
         scheduler=DDIMScheduler(
             1000, 0.00085, 0.012, "scaled_linear", None, False, False, steps_offset=1
         ),
