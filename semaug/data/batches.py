@@ -1,7 +1,7 @@
 """Reads planned samples from shards. This is all that a loader worker ever does."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ from semaug.data.plan import Sample
 from semaug.episode import Episode
 from semaug.store.codec import resize
 from semaug.store.shards import Shard
+from semaug.video import Pixels
 from semaug.windows import Window
+
+KEPT_BYTES = 2**27
 
 
 class Batches(Dataset[dict[str, Any]]):
@@ -34,13 +37,12 @@ class Batches(Dataset[dict[str, Any]]):
         return default_collate([self._read(sample) for sample in samples])
 
     def _read(self, sample: Sample) -> dict[str, Any]:
-        episode, size = _open(sample.path), self.window.image_size
+        episode, frame = _open(sample.path), _frame_reader(self.window.image_size)
         steps = np.array(self.window.steps(sample.step, len(episode)))
         ahead = steps[:, None] + np.arange(self.window.chunk)
         seen = steps.clip(max=len(episode) - 1).tolist()
         views = [
-            np.stack([resize(frame, size, size) for frame in episode.video(camera).read(seen)])
-            for camera in self.cameras
+            np.stack([frame(sample.path, camera, step) for step in seen]) for camera in self.cameras
         ]
         if sample.seed is not None:
             rng = np.random.default_rng(sample.seed)
@@ -56,6 +58,17 @@ class Batches(Dataset[dict[str, Any]]):
             "imagined": sample.imagined,
             "failed": episode.success is not None and not episode.success,
         }
+
+
+@cache
+def _frame_reader(size: int) -> Callable[[Path, str, int], Pixels]:
+    """Keeps recent frames at the model's size: for a small model, decoding is the larger cost."""
+
+    @lru_cache(maxsize=KEPT_BYTES // (3 * size**2))
+    def read(path: Path, camera: str, step: int) -> Pixels:
+        return resize(_open(path).video(camera).read([step])[0], size, size)
+
+    return read
 
 
 @lru_cache(maxsize=2048)

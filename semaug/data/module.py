@@ -116,10 +116,7 @@ class EpisodeDataModule(LightningDataModule):
 
     def samples(self, number: int, rank: int = 0, world: int = 1) -> list[Sample]:
         """A training batch's samples. It waits for any variant that isn't made yet."""
-        pool = []
-        if self.pool is not None:
-            variants = self.pool.first(self.growth.size(number))
-            pool = [Stored(self.pool.store.path(one), len(one.source)) for one in variants]
+        pool = self.pool.shards(self.growth.size(number)) if self.pool else []
         return self.plan.batch(number, self._train_shards, pool, rank, world)
 
     def train_dataloader(self) -> DataLoader[dict[str, Any]]:

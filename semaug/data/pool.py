@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from semaug.data.plan import Stored
 from semaug.data.variants import Outcome, Variant, VariantStore
 from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
@@ -47,6 +48,7 @@ class Pool:
             )
         self.outcomes: list[Outcome] = []
         self._kept: list[Variant] = []
+        self._shards: list[Stored] = []
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._running, self._wanted = False, 0
@@ -87,6 +89,10 @@ class Pool:
             )
         return self._kept[:count]
 
+    def shards(self, count: int) -> list[Stored]:
+        """Where the variants that `first` gives are stored."""
+        return self._shards[: len(self.first(count))]
+
     def _wait_beyond(self, size: int) -> None:
         with self._changed:
             self._changed.wait_for(lambda: len(self._kept) > size or not self._running)
@@ -114,7 +120,9 @@ class Pool:
         with self._changed:
             self.outcomes.append(outcome)
             if outcome.rejected is None:
-                self._kept.append(outcome.variant)
+                variant = outcome.variant
+                self._shards.append(Stored(self.store.path(variant), len(variant.source)))
+                self._kept.append(variant)
             self._changed.notify_all()
 
 
