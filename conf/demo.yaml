@@ -17,6 +17,8 @@ demo:
   source: red cube
   target: green cube
 
+threads: 1 # the models are so small that training and imagining do best on a core each
+
 trainer:
   max_steps: 1500
   val_check_interval: 500

@@ -5,6 +5,7 @@ defaults:
   - override /model: editor
 
 output_dir: outputs/editor
+threads: null
 checkpoint_every: 250
 trainer:
   max_steps: 4000

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from transformers.utils.logging import disable_progress_bar
@@ -21,8 +22,9 @@ from semaug.store.files import read_json, write_json
 FREE = (
     *("output_dir", "cache_dir", "checkpoint_every", "rollouts.", "logger."),
     *("data.workers", "data.validation_samples", "trainer.", "editor.device", "masks.device"),
-    "editor.batch_size",
+    *("editor.batch_size", "threads"),
 )
+USUAL_THREADS = torch.get_num_threads()
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ class Run:
             check_value(key, settings[key], int)
             if not 0 <= settings[key] < 2**32:
                 raise SemaugError(f"{key} must be from 0 to {2**32 - 1}, not {settings[key]}.")
+        _use_threads(settings["threads"])
         if self.checkpoint.exists():
             self._check_same()
         quieten()
@@ -83,6 +86,14 @@ class Run:
                 f"{self.checkpoint.parent} holds a run that differs in {listing(changed, 4)}. "
                 "Set output_dir to a new folder, or repeat that run's settings to go on with it."
             )
+
+
+def _use_threads(threads: int | None) -> None:
+    check_value("threads", threads, int | None)
+    if threads is not None and threads < 1:
+        raise SemaugError(f"threads must be 1 or more, or null, not {threads}.")
+    # Set every time, or one job of a sweep would leave its choice to the next.
+    torch.set_num_threads(threads or USUAL_THREADS)
 
 
 def quieten() -> None:

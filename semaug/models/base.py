@@ -45,7 +45,10 @@ class Model(LightningModule):
     def configure_optimizers(self) -> OptimizerLRScheduler:
         options, total = self.optimiser, self.trainer.max_steps
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        adam = torch.optim.AdamW(trained, options.lr, weight_decay=options.weight_decay)
+        # Lightning can't clip a fused optimiser's gradients in mixed precision.
+        adam = torch.optim.AdamW(
+            trained, options.lr, weight_decay=options.weight_decay, foreach=True
+        )
         schedule = torch.optim.lr_scheduler.LambdaLR(adam, lambda n: options.factor(n, total))
         return {"optimizer": adam, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
