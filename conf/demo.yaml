@@ -20,7 +20,7 @@ demo:
 threads: 1 # the models are so small that training and imagining do best on a core each
 
 trainer:
-  max_steps: 1500
+  max_steps: 1000
   val_check_interval: 500
 
 rollouts:

@@ -8,7 +8,6 @@ architecture:
   backbone: test_efficientnet
   stages: 3
   image_size: 48
-  tokens: 4
   width: 64
   layers: 2
   heads: 4
