@@ -21,6 +21,9 @@ class Cache:
     def verdict(self, key: str) -> Path:
         return self._path("verdicts", key, "json")
 
+    def reply(self, key: str) -> Path:
+        return self._path("replies", key, "json")
+
     def _path(self, kind: str, key: str, suffix: str) -> Path:
         return self.folder / "v1" / kind / key[:2] / f"{key}.{suffix}"
 

@@ -1,0 +1,118 @@
+"""The edit that turns one task into another: by rule, or from an LLM whose answer is checked."""
+
+import logging
+import re
+from dataclasses import dataclass
+
+from semaug.language.base import LLM, few_shot
+from semaug.language.compare import compare, is_name, same_task, words
+from semaug.language.rewrite import bare, mentions, trade
+
+log = logging.getLogger(__name__)
+
+LONGEST = 200
+FIELDS = ("region", "protect", "object", "prompt")
+PROPOSE = (
+    "A robot was filmed doing the source task. One object in the film can be repainted, and the "
+    "robot's motion stays the same. Say how that makes it a film of the target task, or answer "
+    "'impossible'. The region is the old object, in the source task's words. Protect lists what "
+    "must not be painted over. The object is the new one's name, and the prompt describes its look."
+)
+PROPOSALS = (
+    (
+        "Source task: lift the water bottle\nTarget task: pick up the orange sponge",
+        "Region: water bottle\nProtect: robot arm, robot gripper\nObject: orange sponge\n"
+        "Prompt: an orange sponge",
+    ),
+    ("Source task: close the top drawer\nTarget task: pick up the apple", "impossible"),
+    (
+        "Source task: put the spoon in the steel bowl\nTarget task: place the spoon into a basket",
+        "Region: steel bowl\nProtect: robot arm, robot gripper, spoon\nObject: basket\n"
+        "Prompt: a woven basket",
+    ),
+)
+JUDGE = "Do the two instructions ask a robot for the same thing? Answer yes or no."
+JUDGEMENTS = (
+    ("1: grab the green cup\n2: pick up the green cup", "yes"),
+    ("1: push the box\n2: pick up the box", "no"),
+    ("1: put the pen in the mug\n2: put the pen in the jar", "no"),
+)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """
+    Attributes:
+        region: The old object, as the source task names it.
+        name: The new object, as the new instruction names it.
+        prompt: What to paint.
+        instruction: The source task, with the new name in it.
+    """
+
+    region: str
+    name: str
+    prompt: str
+    instruction: str
+    protect: tuple[str, ...] = ()
+
+
+class Unusable(Exception):
+    """What is wrong with an LLM's reply."""
+
+
+def propose(source: str, target: str, llm: LLM | None = None) -> Proposal | None:
+    """None if no swap makes the source task the target. The rule stands in for a bad reply."""
+    if not words(source) or same_task(source, target):
+        return None
+    if llm is not None:
+        try:
+            if proposal := _from_llm(source, target, llm):
+                return proposal
+        except Unusable as fault:
+            log.warning("The LLM's edit of %r into %r isn't used: %s.", source, target, fault)
+    if (swap := compare(source, target)) is None:
+        return None
+    return Proposal(swap.old, swap.new, swap.new, trade(source, swap.old, swap.new))
+
+
+def _from_llm(source: str, target: str, llm: LLM) -> Proposal | None:
+    question = f"Source task: {_line(source)}\nTarget task: {_line(target)}"
+    reply = llm.ask(few_shot(PROPOSE, PROPOSALS, question), 128)
+    if words(reply)[:1] == ["impossible"]:
+        return None
+    region, protect, name, prompt = (_field(reply, field) for field in FIELDS)
+    region, name = bare(region), bare(name)
+    if not (is_name(region) and mentions(source, region)):
+        raise Unusable(f"the source task has no object {region!r}")
+    if not (is_name(name) and mentions(target, name)) or same_task(name, region):
+        raise Unusable(f"the target task has no new object {name!r}")
+    if not set(words(name)) <= set(words(prompt)):
+        raise Unusable(f"the prompt {prompt!r} doesn't name the {name}")
+    instruction = trade(source, region, name)
+    # A weak model says yes to anything, so it must also say no where that is the answer.
+    if not same_task(instruction, target) and (
+        not _alike(instruction, target, llm) or _alike(source, target, llm)
+    ):
+        raise Unusable(f"it gives {instruction!r}, which is another task")
+    spared = (bare(item) for item in protect.split(","))
+    kept = [
+        one for one in spared if one and not same_task(one, region) and not same_task(one, name)
+    ]
+    return Proposal(region, name, prompt, instruction, tuple(kept))
+
+
+def _field(reply: str, name: str) -> str:
+    found = re.search(rf"(?im)^\W*{name}\W*?:(.*)$", reply)
+    value = found[1].strip(" \t\r*\"'`.") if found else ""
+    if not 0 < len(value) <= LONGEST:
+        raise Unusable(f"it gives no {name}")
+    return value
+
+
+def _alike(one: str, other: str, llm: LLM) -> bool:
+    reply = llm.ask(few_shot(JUDGE, JUDGEMENTS, f"1: {_line(one)}\n2: {_line(other)}"), 4)
+    return words(reply)[:1] == ["yes"]
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split())
