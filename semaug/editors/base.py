@@ -41,9 +41,14 @@ class Crops:
 
 
 class Editor(Protocol):
-    """Its results may differ from their input anywhere. Compositing keeps only what is masked."""
+    """Its results may differ from their input anywhere. Compositing keeps only what is masked.
+
+    Attributes:
+        follows_prompt: What it paints can be named in an instruction.
+    """
 
     crops: Crops
+    follows_prompt: bool
 
     def describe(self) -> dict[str, Any]:
         """Its name, and every setting and weight that shapes its pixels, as JSON values."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from semaug.editors.base import Editor
+from semaug.editors.base import Editor, Layer
+from semaug.editors.per_frame import PerFrame, SurfaceAnew
 from semaug.video import Floats, Mask, Pixels, Video, spread
 
 VIEWS = 15
@@ -31,10 +32,10 @@ class NewSurface:
         return np.where(mask[..., None], lit.round().astype(np.uint8), frame)
 
 
-def resurface(
-    editor: Editor, video: Video, masks: Sequence[Mask], prompt: str, seed: int
-) -> NewSurface:
+def resurface(editor: Editor, video: Video, masks: Sequence[Mask], prompt: str, seed: int) -> Layer:
     """Another surface wherever the masked one shows, for a camera that doesn't move."""
+    if isinstance(editor, PerFrame):
+        return SurfaceAnew(editor, masks, prompt, seed)
     view, ever = clean_view(video, masks)
     return NewSurface(masks, view, editor.resurface(view, ever, prompt, seed))
 

@@ -50,6 +50,8 @@ class StableDiffusionEditor:
         size: The side of an object's crop. A scene gets about as many pixels.
     """
 
+    follows_prompt = True
+
     def __init__(
         self,
         model: str = "stable-diffusion-v1-5/stable-diffusion-inpainting",

@@ -28,6 +28,8 @@ class SmallEditor:
         steps: Denoising steps.
     """
 
+    follows_prompt = True
+
     def __init__(
         self,
         weights: str | None = None,

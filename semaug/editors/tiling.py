@@ -9,19 +9,24 @@ from semaug.video import Mask, Pixels
 
 # Without calibration, this stands for a camera that looks down at 45 degrees through a usual lens.
 HORIZON = 0.8
-SWATCHES_ACROSS = (3.0, 4.5)
 SUPERSAMPLING = 3
 
 
-def spread_swatch(swatch: Pixels, view: Pixels, mask: Mask, seed: int) -> Pixels:
-    """The swatch repeated in perspective over the view (H, W, 3), lit as the old surface was."""
+def spread_swatch(
+    swatch: Pixels, view: Pixels, mask: Mask, seed: int, across: tuple[float, float] = (3.0, 4.5)
+) -> Pixels:
+    """The swatch repeated in perspective over the view (H, W, 3), lit as the old surface was.
+
+    Args:
+        across: The fewest and the most swatches that span the surface.
+    """
     rng = np.random.default_rng(seed)
     height, width = mask.shape
     y, x = (np.mgrid[: height * SUPERSAMPLING, : width * SUPERSAMPLING] + 0.5) / SUPERSAMPLING
     depth = 1 / (y - height / 2 + HORIZON * max(height, width))
     ground = (x - width / 2) * depth + 1.4j * HORIZON * max(height, width) * depth
     on_table = ground[::SUPERSAMPLING, ::SUPERSAMPLING][mask]
-    scale = len(swatch) * rng.uniform(*SWATCHES_ACROSS) / (3.5 * on_table.std() + 1e-6)
+    scale = len(swatch) * rng.uniform(*across) / (3.5 * on_table.std() + 1e-6)
     place = (ground - on_table.mean()) * scale * np.exp(1j * rng.uniform(-0.5, 0.5))
     u, v = ((part % len(swatch)).astype(np.float32) for part in (place.real, place.imag))
     laid = resize(

@@ -57,6 +57,7 @@ class Flood:
     """Fills all that it is handed with the prompt's colour, masked or not."""
 
     crops = Crops((16,), 2, False, True, 1, 4)
+    follows_prompt = True
 
     def __init__(self):
         self.calls = 0

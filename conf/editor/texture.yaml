@@ -1,0 +1,2 @@
+_target_: semaug.editors.texture.TextureEditor
+photos: null # a folder; null draws random patterns

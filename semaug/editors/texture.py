@@ -1,0 +1,115 @@
+"""The cheap baseline: random patterns, or the user's own photos, and no model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from semaug.editors.base import Crops
+from semaug.editors.tiling import spread_swatch
+from semaug.errors import SemaugError, first_line
+from semaug.store.codec import resize
+from semaug.store.keys import file_key
+from semaug.video import Mask, Pixels
+
+SIDE = 128
+PHOTO_SIDE = 512
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+
+
+class TextureEditor:
+    """It never reads a prompt: the seed alone chooses the picture.
+
+    Args:
+        photos: A folder of pictures of surfaces, taken from above. None draws random patterns.
+    """
+
+    follows_prompt = False
+    crops = Crops((64,), 0, False, True, 0, 64)
+
+    def __init__(self, photos: str | None = None) -> None:
+        self.photos = None if photos is None else Path(photos).expanduser()
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": "texture", "version": 1, "photos": list(self._files)}
+
+    def load(self) -> None:
+        for path in self._files.values():
+            _photo(path)
+
+    def inpaint(
+        self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> Pixels:
+        painted = []
+        for image, mask, seed in zip(images, masks, seeds, strict=True):
+            value = image.max(-1, keepdims=True) + 8.0
+            shading = (value / np.quantile(value[mask], 0.75)).clip(0.3, 1.1)
+            painted.append(resize(self._picture(seed), *mask.shape) * shading)
+        return np.clip(painted, 0, 255).round().astype(np.uint8)
+
+    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
+        picture = self._picture(seed)
+        # Mirrored, any picture repeats without a seam.
+        swatch = np.pad(picture, [(0, len(picture))] * 2 + [(0, 0)], "symmetric")
+        return spread_swatch(swatch, view, mask, seed, (0.5, 0.7) if self._files else (0.6, 1.5))
+
+    def _picture(self, seed: int) -> Pixels:
+        if files := list(self._files.values()):
+            return _photo(files[seed % len(files)])
+        return _pattern(np.random.default_rng(seed))
+
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        """By content and in its order, so that renaming a photo changes no edit."""
+        if self.photos is None:
+            return {}
+        found = {
+            file_key(path): path
+            for path in self.photos.rglob("*")
+            if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+        }
+        if not found:
+            raise SemaugError(
+                f"There are no photos in {self.photos}. Set editor.photos to a folder of JPEG, "
+                "PNG, WebP, BMP or TIFF files."
+            )
+        return dict(sorted(found.items()))
+
+
+def _photo(path: Path) -> Pixels:
+    """Its central square, upright."""
+    try:
+        with Image.open(path) as image:
+            if image.mode.startswith(("I", "F")):
+                raise ValueError("it has more than 8 bits of grey")
+            image.draft("RGB", (PHOTO_SIDE, PHOTO_SIDE))
+            upright = ImageOps.exif_transpose(image).convert("RGB")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise SemaugError(
+            f"The photo {path} can't be read ({first_line(error)}). Save it as JPEG, or remove it."
+        ) from error
+    return np.asarray(ImageOps.fit(upright, (PHOTO_SIDE, PHOTO_SIDE)))
+
+
+def _pattern(rng: np.random.Generator) -> Pixels:
+    """Clouds, blotches, grain, bands or squares (SIDE, SIDE, 3), in two to four colours."""
+
+    def noise(rows: int, columns: int, method: int = cv2.INTER_CUBIC) -> np.ndarray:
+        return cv2.resize(rng.normal(size=(rows, columns)), (SIDE, SIDE), interpolation=method)
+
+    coarse = int(rng.integers(3, 10))
+    clouds = sum(noise(coarse * octave, coarse * octave) / octave for octave in (1, 2, 4))
+    field = (
+        clouds,
+        np.round(noise(coarse, coarse)),
+        noise(4 * coarse, 2),
+        noise(2 * coarse, 1, cv2.INTER_NEAREST),
+        noise(coarse, coarse, cv2.INTER_NEAREST),
+    )[rng.integers(5)] + 0.1 * clouds
+    palette = rng.uniform(15, 245, (rng.integers(2, 5), 3))
+    stops = np.linspace(np.quantile(field, 0.05), np.quantile(field, 0.95), len(palette))
+    return np.dstack([np.interp(field, stops, channel) for channel in palette.T]).astype(np.uint8)
