@@ -5,11 +5,13 @@ defaults:
   - augment: swap
   - masks: dataset
   - editor: small
+  - llm: null
   - model: rt1_small
   - env: stacking
   - trainer: default
   - logger: default
   - _self_
+  - preset: null
   - experiment: null
 
 # Here, because augment=swap and augment=instruction both read them.

@@ -5,6 +5,7 @@ defaults:
 
 cache_dir: ~/.cache/semaug
 seed: 0
+per_frame: false # see preset=per_frame
 init_from: null # a checkpoint whose model to go on from, with a new optimiser
 threads: null # PyTorch's CPU threads, for training and for imagining each; null is one a core
 checkpoint_every: 500 # steps

@@ -5,9 +5,11 @@ defaults:
   - augment: background
   - masks: text
   - editor: sd15
+  - llm: null
   - model: rt1
   - env: null
   - trainer: default
   - logger: default
   - _self_
+  - preset: null
   - experiment: null

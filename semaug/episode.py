@@ -77,6 +77,7 @@ class Edit:
         instruction: The instruction of the imagined episode.
         protect: What must stay as it is, even inside the region.
         seed: Chooses among the many pictures that fit the prompt.
+        twin: An object that takes the region's old look, if it is in the scene.
     """
 
     region: str | None
@@ -84,3 +85,4 @@ class Edit:
     instruction: str
     protect: tuple[str, ...] = ()
     seed: int = 0
+    twin: str | None = None

@@ -126,6 +126,7 @@ def test_6_a_failed_edit_is_rejected_counted_and_shown(tmp_path):
     assert json.loads((tmp_path / "metrics.json").read_text())["edits/rejected"] == 2
     assert "no 'red cube' shows" in (tmp_path / "report.md").read_text()
     assert "the editor changed nothing" in (tmp_path / "report.md").read_text()
+    assert "| push the blue cube | 1/3 | 33% |" in (tmp_path / "report.md").read_text()
 
 
 def test_7_an_imagined_episode_records_its_source_edit_models_and_seed(tmp_path):

@@ -6,6 +6,7 @@ prompts:
   - red striped tablecloth
   - green plaid tablecloth
   - grey tiled counter
+suggest: null # in place of prompts, what to have the LLM list: '30 tablecloths'
 region: table
 variants: 1
 protect: [robot arm, robot gripper]

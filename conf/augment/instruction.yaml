@@ -1,4 +1,5 @@
 _target_: semaug.imagine.instruction.InstructionOnly
 source: ${oc.select:demo.source,null}
 target: ${oc.select:demo.target,null}
+target_task: null
 seed: 0

@@ -2,6 +2,9 @@ _target_: null
 # Unused, but here so that one sweep can set them for every recipe.
 source: null
 target: null
+target_task: null
+keep_instruction: null
+suggest: null
 prompts: null
 region: null
 variants: null

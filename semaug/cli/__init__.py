@@ -25,7 +25,14 @@ def main() -> None:
 def train() -> None:
     from semaug.cli.launch import launch
 
-    own_data = any(argument.lstrip("+").startswith("data.path=") for argument in sys.argv)
+    typed = {argument.lstrip("+").partition("=")[0] for argument in sys.argv if "=" in argument}
+    own_data = "data.path" in typed
+    # A target task stands on its own, in place of the default recipe and of the demo's objects.
+    if "augment.target_task" in typed:
+        implied = ["demo.source=null", "demo.target=null"] * (not own_data)
+        implied += ["augment=swap"] * ("augment" not in typed)
+        place = next(n for n, one in enumerate(sys.argv) if "augment.target_task=" in one)
+        sys.argv[place:place] = implied
     launch("semaug.cli.training", "train" if own_data else "demo")
 
 

@@ -22,7 +22,7 @@ from semaug.store.files import read_json, write_json
 FREE = (
     *("output_dir", "cache_dir", "checkpoint_every", "rollouts.", "logger."),
     *("data.workers", "data.validation_samples", "trainer.", "editor.device", "masks.device"),
-    *("editor.batch_size", "threads"),
+    *("editor.batch_size", "threads", "llm.device", "llm.timeout", "llm.retries"),
 )
 USUAL_THREADS = torch.get_num_threads()
 

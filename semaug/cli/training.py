@@ -11,6 +11,7 @@ from lightning import seed_everything
 from semaug.cli.build import Settings, build, check_value, without
 from semaug.cli.runs import Run
 from semaug.data.module import EpisodeDataModule
+from semaug.editors.per_frame import PerFrame
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.evaluation.checkpoints import evaluate
@@ -19,9 +20,11 @@ from semaug.evaluation.rollouts import Rollouts
 from semaug.formats import open_dataset
 from semaug.formats.base import choose_cameras
 from semaug.imagine.imagination import Imagination
+from semaug.language.base import CachedLLM
 from semaug.models.base import EpisodeModel
 from semaug.models.checkpoint import load_model
 from semaug.sim import make_env
+from semaug.store.cache import Cache
 from semaug.store.pretrained import best_device
 
 log = logging.getLogger(__name__)
@@ -82,10 +85,15 @@ def _imagination(settings: Settings) -> Imagination | None:
     if augment["_target_"] is None:
         return None
     check_value("augment.seed", augment["seed"], int)
+    check_value("per_frame", settings["per_frame"], bool)
+    editor = build("editor", settings["editor"])
+    given = {}
+    if settings.get("llm"):
+        given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
     return Imagination(
-        build("augment", without(augment, "seed")),
+        build("augment", without(augment, "seed"), **given),
         build("masks", settings["masks"]),
-        build("editor", settings["editor"]),
+        PerFrame(editor) if settings["per_frame"] else editor,
         augment["seed"],
     )
 

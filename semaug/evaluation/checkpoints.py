@@ -84,6 +84,8 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
             masks = imagination["masks"]["name"]
             simulated = masks == "dataset" and not dataset and origin.get("env")
             used["Editor"] = imagination["editor"]["name"]
+            if imagination["editor"].get("per_frame"):
+                used["Editor"] += ", on every frame separately"
             used["Masks"] = "the simulator's" if simulated else MASKS.get(masks, masks)
     return used
 

@@ -61,6 +61,17 @@ def count_edits(outcomes: Sequence[Outcome], data: EpisodeDataModule, report: Re
     if problems:
         rows = [[what, why, str(count)] for (what, why), count in problems.most_common()]
         report.tables.append(Table("Edits left out", ["What", "Why", "Episodes"], rows))
+    if counts["rejected"]:
+        report.tables.append(_acceptance(outcomes))
+
+
+def _acceptance(outcomes: Sequence[Outcome]) -> Table:
+    """Worst first, since a task that loses more edits than the others skews the mix."""
+    tried = Counter(one.variant.edit.instruction for one in outcomes)
+    kept = Counter(one.variant.edit.instruction for one in outcomes if one.rejected is None)
+    tasks = sorted(tried, key=lambda task: kept[task] / tried[task])
+    rows = [[one, f"{kept[one]}/{tried[one]}", f"{kept[one] / tried[one]:.0%}"] for one in tasks]
+    return Table("Edits kept, by task", ["Task", "Kept", "Share"], rows)
 
 
 def _row(episode: Episode) -> Image.Image:

@@ -8,6 +8,8 @@ from semaug.editors.scenes import resurface
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected
 from semaug.imagine.base import ROBOT, EditedVideo, Painted, count, phrase, phrases
+from semaug.language.base import LLM
+from semaug.language.suggestions import suggest as suggested
 from semaug.masks.base import Query, Segmenter
 from semaug.masks.motion import is_fixed
 from semaug.masks.track import Track
@@ -20,17 +22,21 @@ class Background:
         prompts: What the surface becomes.
         region: The surface to replace.
         variants: How many pictures of each prompt to make of each episode.
+        suggest: In place of prompts: what to have the LLM list, such as "30 tablecloths".
     """
 
     paints = True
 
     def __init__(
         self,
-        prompts: str | Sequence[str],
+        prompts: str | Sequence[str] | None = None,
         region: str = "table",
         variants: int = 1,
         protect: Sequence[str] = ROBOT,
+        suggest: str | None = None,
+        llm: LLM | None = None,
     ) -> None:
+        prompts = prompts if suggest is None else suggested(suggest, llm)
         self.prompts, self.region = phrases("prompts", prompts), phrase("region", region)
         self.variants = count("variants", variants)
         self.protect = tuple(phrases("protect", protect)) if protect else ()

@@ -7,14 +7,21 @@ from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.imagine.base import Painted
 from semaug.imagine.swap import Swap
+from semaug.language.base import LLM
 from semaug.masks.base import Segmenter
 
 
 class InstructionOnly:
     paints = False
 
-    def __init__(self, source: str, target: str | Sequence[str]) -> None:
-        self._swap = Swap(source, target)
+    def __init__(
+        self,
+        source: str | None = None,
+        target: str | Sequence[str] | None = None,
+        target_task: str | Sequence[str] | None = None,
+        llm: LLM | None = None,
+    ) -> None:
+        self._swap = Swap(source, target, target_task=target_task, llm=llm)
 
     def describe(self) -> dict[str, Any]:
         return {"name": "instruction", "version": 1}

@@ -10,7 +10,9 @@ from PIL import Image
 from semaug import load_policy
 from semaug.editors.small import SmallEditor
 from semaug.models.checkpoint import load_model, read_checkpoint
+from semaug.store.shards import Shard
 from tests.support import lerobot
+from tests.support.chat_server import serving
 
 BRIEF = ("trainer.max_steps=3", "data.batch_size=4", "data.workers=0")
 DEMO = (*BRIEF, "data.demonstrations=5", "rollouts.episodes=2", "rollouts.videos=1")
@@ -121,3 +123,31 @@ def test_the_editors_training_resumes_after_a_crash(semaug, tmp_path, monkeypatc
 def test_importing_the_package_loads_no_torch():
     code = "import sys, semaug, semaug.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_target_task_is_enough(semaug, tmp_path):
+    task = "stack the red cube on the green cube"
+    trained = semaug("train", "run", *DEMO, "rollouts.episodes=0", f"augment.target_task={task}")
+    made = [Shard(path).episode() for path in (tmp_path / "cache").rglob("*.tar")]
+    assert [one.instruction for one in made if one.provenance] == [task] * trained["edits/made"]
+    assert trained["edits/made"] == 4
+
+
+@pytest.mark.parametrize(
+    ("preset", "shown"), [("texture", "Editor: texture"), ("per_frame", "every frame separately")]
+)
+def test_a_preset_is_named_in_the_report(semaug, tmp_path, preset, shown):
+    trained = semaug("train", "run", *DEMO, "rollouts.episodes=0", f"preset={preset}")
+    assert trained["edits/made"] >= 4
+    assert shown in (tmp_path / "run/report.md").read_text()
+
+
+def test_an_llm_lists_the_prompts_once_and_its_key_is_never_saved(semaug, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "key-for-this-test")
+    with serving("- red tablecloth\n- blue tablecloth") as (url, requests):
+        chosen = ("llm=openai", f"llm.url={url}", "llm.model=any", "rollouts.episodes=0")
+        chosen += ("augment=background", "augment.suggest=2 tablecloths")
+        runs = [semaug("train", folder, *DEMO, *chosen) for folder in ("run", "again")]
+    assert (runs[0]["edits/made"], runs[1]["edits/made"], len(requests)) == (8, 0, 1)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in files if key.encode() in path.read_bytes()]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from semaug import SemaugError
+from semaug.editors.texture import TextureEditor
 from semaug.editors.vocabulary import COLOURS
 from semaug.imagine.background import Background
 from semaug.imagine.instruction import InstructionOnly
@@ -58,6 +59,7 @@ def test_the_instruction_baseline_changes_no_pixel():
     [
         (lambda: Swap(None, "cup"), "augment.source is empty"),
         (lambda: Swap("cup", "The Cup"), "both source and target"),
+        (lambda: Swap("cup", target_task="pick mug"), "Leave out source"),
         (lambda: Background([" "]), "augment.prompts is empty"),
         (lambda: Background("wood", variants=0), "augment.variants"),
     ],
@@ -65,3 +67,27 @@ def test_the_instruction_baseline_changes_no_pixel():
 def test_bad_settings_are_named(make, message):
     with pytest.raises(SemaugError, match=message):
         make()
+
+
+def test_keeping_the_instruction_changes_the_look_and_trades_nothing():
+    episode = toy.episode(instruction="")
+    imagined = imagine(Swap("red cube", "green cube", keep_instruction=True), episode)
+    masks = episode.masks["front"]
+    assert imagined.instruction == ""
+    cubes = (masks["red cube"] & ~masks["robot"]) | masks["green cube"]
+    assert (imagined.frames["front"][cubes] == COLOURS["green"]).all()
+
+
+def test_a_target_task_finds_its_episodes_and_edits_them():
+    swap = Swap(target_task="push a blue cube")
+    assert swap.edits(toy.episode(instruction="lift the red cube")) == []
+    imagined = imagine(swap, episode := toy.episode())
+    masks = episode.masks["front"]
+    assert imagined.instruction == "push the blue cube"
+    assert (imagined.frames["front"][masks["red cube"] & ~masks["robot"]] == COLOURS["blue"]).all()
+
+
+def test_a_random_texture_never_gets_a_new_name():
+    episode, imagination = toy.episode(), toy.imagination(editor=TextureEditor())
+    with pytest.raises(SemaugError, match="ignores prompts"):
+        imagination.apply(episode, imagination.edits(episode)[0])

@@ -1,0 +1,45 @@
+"""How much an edit changes from frame to frame, beyond what the scene itself does."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from semaug.imagine.base import EditedVideo
+from semaug.video import Floats, Pixels
+
+# Optical flow needs a few patches across.
+LEAST_SIDE = 64
+
+
+def flicker(video: EditedVideo, steps: Iterable[int]) -> Floats:
+    """For each step, in levels of 255: the flow-warped error between it and the step before.
+
+    It is taken inside the edit, less the original's, and floored at zero. The flow is the
+    original's. A step whose edit shares no pixel with the one before gives NaN.
+    """
+    return np.array([_between(video, step - 1, step) for step in steps], np.float32)
+
+
+def _between(video: EditedVideo, first: int, second: int) -> float:
+    before, after = video.source.read([first, second]), video.read([first, second])
+    came_from = _came_from(*before)
+
+    def warped(image: np.ndarray) -> Floats:
+        return cv2.remap(image.astype(np.float32), came_from, None, cv2.INTER_LINEAR)
+
+    inside = video.found.editable(second) & (warped(video.found.editable(first)) > 0.99)
+    if not inside.any():
+        return np.nan
+    original, edited = (np.abs(warped(old) - new)[inside].mean() for old, new in (before, after))
+    return max(0.0, float(edited - original))
+
+
+def _came_from(old: Pixels, new: Pixels) -> Floats:
+    """Where (H, W, 2), as x and y, each pixel of the new frame lay in the old one."""
+    height, width = new.shape[:2]
+    padding = [(0, max(0, LEAST_SIDE - side)) for side in (height, width)]
+    grey = (np.pad(cv2.cvtColor(one, cv2.COLOR_RGB2GRAY), padding, "edge") for one in (new, old))
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
+    y, x = np.indices((height, width), np.float32)
+    return np.dstack([x, y]) + flow[:height, :width]
