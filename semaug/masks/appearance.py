@@ -1,14 +1,20 @@
 """What an object looks like, by its colours."""
 
+from collections.abc import Iterator
+from copy import copy
+from itertools import product
+
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from semaug.masks.colour import tones
-from semaug.masks.shapes import grow
+from semaug.masks.shapes import grow, overlap
 from semaug.video import Floats, Mask, Pixels
 
 BINS = 32
+# The share of pixels below which a colour counts as absent.
+RARE = 2e-4
 LOWEST, STEP = np.array([[2.9, -1.6, -1.6], [0.16, 0.1, 0.1]], np.float32)
 
 
@@ -21,8 +27,20 @@ class Appearance:
         self.radius = max(2, round(self.area**0.5 / 2))
         self.colours = _histogram(cells[mask])
         near = grow(mask, 2 * self.radius) & ~grow(mask, 1)
-        others = (_histogram(cells[near]) + _histogram(cells[~mask])) / 2
-        self._belonging = self.colours / (self.colours + others + 2e-4)
+        self._others = (_histogram(cells[near]) + _histogram(cells[~mask])) / 2
+        self._relit = np.max([_histogram(_cells(one)) for one in _relit(frame[mask])], axis=0)
+        self._belonging = self._odds(self._relit)
+
+    def lately(self, pixels: Pixels) -> "Appearance":
+        """With these pixels (N, 3) as its colours too, since a camera's exposure drifts."""
+        later = copy(self)
+        later._belonging = self._odds(np.maximum(self._relit, _histogram(_cells(pixels))))
+        return later
+
+    def _odds(self, possible: Floats) -> Floats:
+        # A colour that it might take on counts only if nothing else in the scene has it.
+        own = np.maximum(self.colours, possible * np.exp(-self._others / RARE))
+        return own / (own + self._others + RARE)
 
     def belonging(self, frame: Pixels) -> Floats:
         """How much more each pixel (H, W) is like the object than like the rest, from 0 to 1."""
@@ -39,12 +57,25 @@ class Appearance:
         _, parts = cv2.connectedComponents(clear.astype(np.uint8))
         return clear & (parts == np.bincount(parts[clear], minlength=1).argmax())
 
+    def fit(self, frame: Pixels, mask: Mask) -> float:
+        """From 0 to 1: how well a mask covers the patches of the object's colours that it meets."""
+        clear = self.belonging(frame) > 0.5
+        _, parts = cv2.connectedComponents(clear.astype(np.uint8))
+        return float(overlap(mask, np.isin(parts, parts[clear & mask])))
+
     def likeness(self, frame: Pixels, mask: Mask) -> float:
         """From 0 to 1: the overlap of their colours, less for an outline of quite another size."""
         if not mask.any():
             return 0.0
         shared = np.sqrt(self.colours * _histogram(_cells(frame[mask]))).sum()
         return float(shared * np.exp(-(np.log(mask.sum() / self.area) ** 2) / 8))
+
+
+def _relit(pixels: Pixels) -> Iterator[Pixels]:
+    """Pixels (N, 3) under other light. Folds, and a camera that comes close, deepen a colour."""
+    value = pixels.max(-1, keepdims=True) + 1.0
+    for gain, depth in product((0.65, 1.0, 1.4), (0.7, 1.0, 1.5, 2.2, 3.5)):
+        yield (np.minimum(gain * value, 255) * (pixels / value) ** depth).astype(np.uint8)
 
 
 def _cells(pixels: Pixels) -> np.ndarray:

@@ -8,9 +8,13 @@ import numpy as np
 from scipy.ndimage import binary_fill_holes
 
 from semaug.masks.appearance import Appearance
+from semaug.masks.colour import tones
 from semaug.masks.shapes import close_gaps, grow, without_specks
 from semaug.masks.track import Track
 from semaug.video import CHUNK, Mask, Pixels, Video
+
+# The most that light changes a pixel's tones between two frames.
+DRIFT = 0.3
 
 
 def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
@@ -23,14 +27,20 @@ def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
         for steps in (range(key, after), range(key, before, -1)):
             mask = keys[key]
             for (_, old), (step, new) in pairwise(_frames(video, steps)):
-                mask = _follow(old, new, mask, look)
+                moved, steady = _warp(old, new, mask)
+                now = look.lately(new[steady])
+                mask = _follow(new, mask, moved, now)
                 # Errors add up, so the nearer key frame is trusted a little more.
-                score = look.likeness(new, mask) * (1 - 0.2 * abs(step - key) / len(steps))
+                score = _merit(new, mask, look) * (1 - 0.2 * abs(step - key) / len(steps))
                 if score > merit[step]:
                     track[step], merit[step] = mask, score
                 if not mask.any():
                     break
     return track
+
+
+def _merit(frame: Pixels, mask: Mask, look: Appearance) -> float:
+    return look.likeness(frame, mask) ** 0.25 * (0.1 + look.fit(frame, mask))
 
 
 def _frames(video: Video, steps: range) -> Iterator[tuple[int, Pixels]]:
@@ -39,9 +49,8 @@ def _frames(video: Video, steps: range) -> Iterator[tuple[int, Pixels]]:
         yield from zip(some, video.read(some), strict=True)
 
 
-def _follow(old: Pixels, new: Pixels, mask: Mask, look: Appearance) -> Mask:
+def _follow(new: Pixels, mask: Mask, moved: Mask, look: Appearance) -> Mask:
     """Optical flow says roughly where it went, and its colours say which pixels are its own."""
-    moved = _warp(old, new, mask)
     belonging = look.belonging(new)
     clear = (belonging > 0.6) & grow(moved | mask, 2 * look.radius)
     _, parts = cv2.connectedComponents(clear.astype(np.uint8))
@@ -56,9 +65,12 @@ def _follow(old: Pixels, new: Pixels, mask: Mask, look: Appearance) -> Mask:
     return without_specks(kept, max(3, look.area / 50))
 
 
-def _warp(old: Pixels, new: Pixels, mask: Mask) -> Mask:
+def _warp(old: Pixels, new: Pixels, mask: Mask) -> tuple[Mask, Mask]:
+    """Where the mask went, and its inner pixels that nothing has come in front of."""
     grey = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (new, old))
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
     y, x = np.indices(mask.shape, np.float32)
     came_from = np.dstack([x, y]) + flow
-    return cv2.remap(mask.astype(np.uint8), came_from, None, cv2.INTER_NEAREST) > 0
+    moved = cv2.remap(mask.astype(np.uint8), came_from, None, cv2.INTER_NEAREST) > 0
+    change = np.abs(tones(cv2.remap(old, came_from, None, cv2.INTER_NEAREST)) - tones(new))
+    return moved, grow(moved, -2) & (change.max(-1) < DRIFT)

@@ -17,6 +17,8 @@ from semaug.video import Mask, Pixels
 
 CANDIDATES = 6
 SAME_OBJECT = 0.6
+# A key frame whose outline covers less of the object than this is left to its neighbours.
+WHOLE = 0.6
 LARGEST = 0.5
 
 
@@ -50,7 +52,9 @@ def sightings(
     ]
     look = looks[int(np.argmax(support))]
     found = {key.step: _most_like(key, name, look) for key in keys}
-    return {step: mask for step, mask in found.items() if mask.any()}, look
+    _, anchor, outline = proposals[int(np.argmax(support))]
+    shown = {step: mask for step, mask in found.items() if mask.any()}
+    return {anchor.step: outline} | shown, look
 
 
 def _proposals(
@@ -71,7 +75,14 @@ def _most_like(key: KeyFrame, name: str, look: Appearance) -> Mask:
     if (coloured := look.largest_patch(key.pixels)).any():
         boxes.append(bounds(coloured))
     masks = key.view.outline(np.array(boxes)).masks.reshape(-1, *key.pixels.shape[:2])
-    likeness = [look.likeness(key.pixels, mask) for mask in masks]
-    best = masks[np.argmax(likeness)] & (max(likeness) > SAME_OBJECT)
+    likeness = np.array([look.likeness(key.pixels, mask) for mask in masks])
+    if likeness.max() <= SAME_OBJECT:
+        return np.zeros(masks.shape[1:], bool)
+    # Close to the camera, one fold of the object is more like its old size than the whole is.
+    alike = np.flatnonzero(likeness > SAME_OBJECT)
+    fit = np.array([look.fit(key.pixels, mask) for mask in masks[alike]])
+    if fit.max() < WHOLE:
+        return np.zeros(masks.shape[1:], bool)
+    best = masks[alike[np.argmax(likeness[alike] * fit)]]
     # SAM's outline of a held object often takes in the fingers.
     return best & ~look.foreign(key.pixels)

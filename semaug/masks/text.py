@@ -19,7 +19,7 @@ from semaug.masks.track import Track
 from semaug.store.pretrained import Pretrained, best_device
 from semaug.video import Video, spread, stream
 
-VERSION = 1
+VERSION = 2
 # Repainting the wrong thing as the twin is worse than missing it.
 TWIN_SCORE = 0.1
 
