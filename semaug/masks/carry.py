@@ -18,7 +18,7 @@ DRIFT = 0.3
 
 
 def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
-    """Forwards and backwards from each key frame; where the two meet, the better likeness wins."""
+    """Forwards and backwards from each key frame; where the two meet, the better mask wins."""
     length = video.shape[0]
     track, merit = Track(*video.shape[:3]), np.zeros(length)
     ends = [-1, *sorted(keys), length]
@@ -40,7 +40,8 @@ def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
 
 
 def _merit(frame: Pixels, mask: Mask, look: Appearance) -> float:
-    return look.likeness(frame, mask) ** 0.25 * (0.1 + look.fit(frame, mask))
+    """Above 0 even for colours that have drifted far, so that any mask beats none."""
+    return (0.01 + look.likeness(frame, mask) ** 0.25) * (0.1 + look.fit(frame, mask))
 
 
 def _frames(video: Video, steps: range) -> Iterator[tuple[int, Pixels]]:

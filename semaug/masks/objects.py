@@ -83,6 +83,6 @@ def _most_like(key: KeyFrame, name: str, look: Appearance) -> Mask:
     fit = np.array([look.fit(key.pixels, mask) for mask in masks[alike]])
     if fit.max() < WHOLE:
         return np.zeros(masks.shape[1:], bool)
-    best = masks[alike[np.argmax(likeness[alike] * fit)]]
+    best = masks[alike[np.argmax(likeness[alike] ** 2 * fit)]]
     # SAM's outline of a held object often takes in the fingers.
     return best & ~look.foreign(key.pixels)

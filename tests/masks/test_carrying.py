@@ -68,3 +68,13 @@ def test_a_camera_is_fixed_whatever_moves_in_front_of_it(scene):
     panning = np.stack([np.roll(frame, step, axis=0) for step, frame in enumerate(frames)])
     assert is_fixed(ArrayVideo(frames))
     assert not is_fixed(ArrayVideo(panning))
+
+
+def test_an_object_is_kept_whole_while_its_colour_drifts(scene):
+    frames, can = scene["frames"].copy(), scene["can"]
+    for step, colour in enumerate(np.linspace((200, 30, 30), (230, 170, 10), LENGTH)):
+        frames[step][can[step]] = colour
+    track = carry(ArrayVideo(frames), {0: can[0]}, Appearance(frames[0], can[0]))
+    masks = np.stack(list(track))
+    assert overlap(masks, can).min() > 0.9
+    assert not (masks & scene["arm"]).any()
