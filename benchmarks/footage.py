@@ -1,0 +1,39 @@
+"""Simulated episodes that look like video: the expert's waypoints, filmed on the way."""
+
+from contextlib import closing
+
+import numpy as np
+
+from semaug import Episode
+from semaug.sim import SCENES, make_env
+from semaug.sim.expert import expert_action
+
+
+def filmed(scenes: str, count: int, size: int = 256, fps: int = 10) -> list[Episode]:
+    """With the simulator's masks."""
+    episodes = []
+    with closing(make_env("stacking", size=size, max_steps=8 * fps)) as env:
+        between, env.fps = round(fps / env.fps), fps
+        for scene in range(SCENES[scenes], SCENES[scenes] + count):
+            seen, _ = env.reset(seed=scene)
+            frames, masks, actions, last = [], [], [], env.state()
+            for _ in range(8):
+                target = expert_action(env)
+                for action in np.linspace(last, target, between + 1)[1:]:
+                    frames.append(seen["frames"]["front"])
+                    masks.append(env.masks()["front"])
+                    actions.append(action)
+                    seen, *_ = env.step(action)
+                last = target
+            tracks = {label: np.stack([step[label] for step in masks]) for label in masks[0]}
+            episodes.append(
+                Episode(
+                    {"front": np.stack(frames)},
+                    np.stack(actions),
+                    env.instruction,
+                    fps=fps,
+                    masks={"front": tracks},
+                    name=f"scene {scene}",
+                )
+            )
+    return episodes
