@@ -183,4 +183,4 @@ def test_9_a_result_says_what_it_used_and_what_is_unmeasured(tmp_path):
     model.origin["env"] = {"name": "stacking"}
     used = evaluate(model, [], Rollouts(episodes=0), tmp_path).used
     assert used["Masks"] == "the simulator's"
-    assert used["Trained on"].startswith("simulated")
+    assert used["Trained on"].startswith("5 simulated")

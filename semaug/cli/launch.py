@@ -12,7 +12,7 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import OverrideParseException
+from hydra.errors import HydraException, OverrideParseException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import (
@@ -21,11 +21,13 @@ from omegaconf.errors import (
     OmegaConfBaseException,
 )
 
+from semaug.cli.mistakes import explain
 from semaug.errors import SemaugError, first_line
 
 PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
+FULL_ERRORS = bool(os.environ.get("HYDRA_FULL_ERROR"))
 
 
 def _required() -> NoReturn:
@@ -52,7 +54,17 @@ def launch(module: str, config: str) -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
     sys.argv[1:] = map(quoted, sys.argv[1:])
-    hydra.main(str(CONF), config, version_base="1.3")(job)()
+    # Hydra then raises its errors, where it would print them with advice that doesn't fit.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        hydra.main(str(CONF), config, version_base="1.3")(job)()
+    except HydraException as error:
+        if FULL_ERRORS:
+            raise
+        sys.exit(f"Error: {explain(error, CONF)}")
+    finally:
+        if not FULL_ERRORS:
+            del os.environ["HYDRA_FULL_ERROR"]
 
 
 def quoted(argument: str) -> str:
@@ -77,7 +89,7 @@ def explained() -> Iterator[None]:
     except (MissingMandatoryValue, InterpolationToMissingValueError) as error:
         sys.exit(f"Error: {error.full_key} isn't set. Add {error.full_key}=... to the command.")
     except (SemaugError, OmegaConfBaseException, OSError) as error:
-        if os.environ.get("HYDRA_FULL_ERROR"):
+        if FULL_ERRORS:
             raise
         sys.exit(f"Error: {error if isinstance(error, SemaugError) else first_line(error)}")
 

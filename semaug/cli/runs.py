@@ -2,9 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from lightning import LightningDataModule, Trainer
@@ -13,6 +11,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from semaug.cli.bar import StepBar
 from semaug.cli.build import Settings, build, check_value
+from semaug.cli.mistakes import flat
 from semaug.errors import SemaugError, listing
 from semaug.models.base import Model
 from semaug.models.checkpoint import read_checkpoint
@@ -78,8 +77,8 @@ class Run:
         self.trainer.save_checkpoint(self.checkpoint)
 
     def _check_same(self) -> None:
-        before = dict(_flat(read_json(self._record))) if self._record.exists() else {}
-        now = dict(_flat(self.settings))
+        before = dict(flat(read_json(self._record))) if self._record.exists() else {}
+        now = dict(flat(self.settings))
         changed = [key for key in before | now if before.get(key) != now.get(key)]
         if changed := [key for key in changed if not key.startswith(FREE)]:
             raise SemaugError(
@@ -110,11 +109,3 @@ def quieten() -> None:
         "LeafSpec",
     ):
         warnings.filterwarnings("ignore", f"(?s).*{advice}")
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

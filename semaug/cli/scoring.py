@@ -23,8 +23,12 @@ def run(settings: Settings, folder: Path) -> None:
         refuse_inside(path, output_dir=folder)
     if path is None and not model.origin.get("env"):
         raise SemaugError("The checkpoint names no dataset and no simulator. Set data.path.")
+    if rollouts.tasks and not model.origin.get("env"):
+        raise SemaugError("The checkpoint names no simulator. Leave out rollouts.tasks.")
     recordings = []
     if path is not None:
+        for episode in open_dataset(str(path))[:1]:
+            model.spec.check_dataset(episode)
         recordings = unseen(model, open_dataset(str(path), list(model.spec.cameras)))
     report = evaluate(model, recordings, rollouts, folder)
     report.save(folder)

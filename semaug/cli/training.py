@@ -104,6 +104,8 @@ def _episodes(settings: Settings, rollouts: Rollouts) -> Sequence[Episode]:
         with closing(build("env", {"_target_": "semaug.sim.make_env", **simulator})) as env:
             for instruction in rollouts.tasks.values():
                 env.reset(options={"instruction": instruction})
+    elif rollouts.tasks:
+        raise SemaugError("There is no simulator. Set env, or leave out rollouts.tasks.")
     if data["path"] is not None:
         return open_dataset(str(data["path"]), data["cameras"])
     if not simulator:

@@ -84,8 +84,8 @@ class Pool:
             raise SemaugError(
                 f"All {len(self.outcomes)} edits that were tried failed: "
                 f"{'; '.join(str(reason) for reason, _ in reasons.most_common(3))}. "
-                "Name what the cameras show in plain words (augment.source or augment.region), "
-                "or choose other masks or another editor."
+                "If something wasn't found, name it in plain words (augment.source or "
+                "augment.region)."
             )
         return self._kept[:count]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from semaug.episode import Episode
-from semaug.errors import SemaugError
+from semaug.errors import SemaugError, counted
 from semaug.evaluation.detection import score_detector
 from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report
@@ -73,10 +73,10 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
     """What a model was trained on, in words."""
     count = len(origin.get("trained_on", ()))
     if dataset := origin.get("dataset"):
-        source = f"recordings from {dataset['path']}"
+        source = f"{counted(count, 'recorded episode')} from {dataset['path']}"
     else:
-        source = "simulated demonstrations" if origin.get("env") else "episodes"
-    used = {"Trained on": f"{source}: {count}", "Recipe": "none"}
+        source = counted(count, "simulated demonstration" if origin.get("env") else "episode")
+    used = {"Trained on": source, "Recipe": "none"}
     if imagination := origin.get("imagination"):
         share = f"{origin['imagined']:.0%} of each batch"
         used["Recipe"] = f"{imagination['recipe']['name']}, {share}"

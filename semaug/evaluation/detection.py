@@ -8,6 +8,7 @@ from einops import rearrange
 from torchmetrics.functional.classification import binary_auroc, multiclass_accuracy
 
 from semaug.episode import Episode
+from semaug.errors import counted
 from semaug.evaluation.report import Report, Table
 from semaug.models.success_detector import SuccessDetector
 from semaug.progress import progress
@@ -28,7 +29,7 @@ def score_detector(model: SuccessDetector, episodes: Sequence[Episode], report: 
     }
     report.metrics |= {f"detector/{name}": score for name, score in scores.items()}
     rows = [[name, f"{score:.3f}", "0.500"] for name, score in scores.items()]
-    title = f"Success detection on held-out episodes: {len(episodes)}"
+    title = f"Success detection on {counted(len(episodes), 'held-out episode')}"
     report.tables.append(Table(title, ["Metric", "Detector", "Chance"], rows))
 
 

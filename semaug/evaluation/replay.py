@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from semaug.episode import Episode
+from semaug.errors import counted
 from semaug.evaluation.report import Report, Table
 from semaug.models.actions import Coding
 from semaug.models.policy import Policy
@@ -42,7 +43,7 @@ def score_actions(
         report.metrics[f"action/mae_still/{name}"] = float(baseline)
         rows.append([name, unit, f"{error:.4f}", f"{baseline:.4f}"])
     rows.append(["mean", "", f"{ours.mean():.4f}", f"{still.mean():.4f}"])
-    title = f"Mean absolute action error on held-out recordings: {len(episodes)}"
+    title = f"Mean absolute action error on {counted(len(episodes), 'held-out episode')}"
     report.tables.append(Table(title, ["Action", "Unit", "Policy", "Holding still"], rows))
 
 

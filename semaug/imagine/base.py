@@ -70,7 +70,9 @@ def phrases(setting: str, given: str | Iterable[object] | None) -> list[str]:
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     texts = (" ".join(str(item).split()) for item in items if item is not None)
     if not (distinct := list(dict.fromkeys(filter(None, texts)))):
-        raise SemaugError(f"augment.{setting} is empty. Give it a few words.")
+        raise SemaugError(
+            f"augment.{setting} is empty. Add augment.{setting}='...' with a few words."
+        )
     return distinct
 
 

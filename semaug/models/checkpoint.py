@@ -19,6 +19,8 @@ KINDS = {
 def read_checkpoint(checkpoint: str | PathLike[str]) -> dict[str, Any]:
     path = Path(checkpoint).expanduser()
     advice = "Give the last.ckpt in a run's folder."
+    if path.is_dir():
+        raise SemaugError(f"{path} is a folder. {advice}")
     if not path.is_file():
         raise SemaugError(f"There is no file {path}. {advice}")
     try:

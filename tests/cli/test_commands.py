@@ -56,7 +56,13 @@ def test_eval_scores_the_held_out_recordings(semaug, own, tmp_path):
     checkpoint = f"checkpoint={tmp_path}/run/last.ckpt"
     assert semaug("eval", "scored", checkpoint) == trained
     assert {"action/mae", "action/mae/count", "action/mae_still/gripper"} <= set(trained)
-    assert "held-out recordings: 1" in (tmp_path / "scored/report.md").read_text()
+    assert "on 1 held-out episode\n" in (tmp_path / "scored/report.md").read_text()
+
+    with pytest.raises(SystemExit, match="names no simulator"):
+        semaug("eval", "simulated", checkpoint, "+rollouts.tasks.other=wave")
+    other = lerobot.write(tmp_path / "other", cameras=lerobot.CAMERAS[:1])
+    with pytest.raises(SystemExit, match="was trained with the cameras"):
+        semaug("eval", "unfit", checkpoint, f"data.path={other}")
 
     (tmp_path / "données (1)").rename(tmp_path / "moved")
     with pytest.raises(SystemExit, match="no longer at"):
