@@ -113,7 +113,7 @@ def test_the_editors_training_resumes_after_a_crash(semaug, tmp_path, monkeypatc
         return step(model, batch, number)
 
     monkeypatch.setattr(EditorTraining, "training_step", crash_once)
-    with pytest.raises(SystemExit):
+    with pytest.raises(MemoryError):
         semaug("train", "broken", *brief)
     semaug("train", "broken", *brief)
     assert taken == [0, 1, 2, 3, 2, 3]
