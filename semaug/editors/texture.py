@@ -44,11 +44,12 @@ class TextureEditor:
     def inpaint(
         self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
     ) -> Pixels:
+        pictures = {seed: resize(self._picture(seed), *masks.shape[1:]) for seed in set(seeds)}
         painted = []
         for image, mask, seed in zip(images, masks, seeds, strict=True):
             value = image.max(-1, keepdims=True) + 8.0
             shading = (value / np.quantile(value[mask], 0.75)).clip(0.3, 1.1)
-            painted.append(resize(self._picture(seed), *mask.shape) * shading)
+            painted.append(pictures[seed] * shading)
         return np.clip(painted, 0, 255).round().astype(np.uint8)
 
     def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from semaug.imagine.base import EditedVideo
-from semaug.video import Floats, Pixels
+from semaug.masks.motion import origins
+from semaug.video import Floats
 
 # Optical flow needs a few patches across.
 LEAST_SIDE = 64
@@ -23,7 +24,9 @@ def flicker(video: EditedVideo, steps: Iterable[int]) -> Floats:
 
 def _between(video: EditedVideo, first: int, second: int) -> float:
     before, after = video.source.read([first, second]), video.read([first, second])
-    came_from = _came_from(*before)
+    _, height, width, _ = before.shape
+    padding = [(0, 0), (0, max(0, LEAST_SIDE - height)), (0, max(0, LEAST_SIDE - width)), (0, 0)]
+    came_from = origins(*np.pad(before, padding, "edge"))[:height, :width]
 
     def warped(image: np.ndarray) -> Floats:
         return cv2.remap(image.astype(np.float32), came_from, None, cv2.INTER_LINEAR)
@@ -33,13 +36,3 @@ def _between(video: EditedVideo, first: int, second: int) -> float:
         return np.nan
     original, edited = (np.abs(warped(old) - new)[inside].mean() for old, new in (before, after))
     return max(0.0, float(edited - original))
-
-
-def _came_from(old: Pixels, new: Pixels) -> Floats:
-    """Where (H, W, 2), as x and y, each pixel of the new frame lay in the old one."""
-    height, width = new.shape[:2]
-    padding = [(0, max(0, LEAST_SIDE - side)) for side in (height, width)]
-    grey = (np.pad(cv2.cvtColor(one, cv2.COLOR_RGB2GRAY), padding, "edge") for one in (new, old))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
-    y, x = np.indices((height, width), np.float32)
-    return np.dstack([x, y]) + flow[:height, :width]

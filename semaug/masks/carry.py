@@ -9,6 +9,7 @@ from scipy.ndimage import binary_fill_holes
 
 from semaug.masks.appearance import Appearance
 from semaug.masks.colour import tones
+from semaug.masks.motion import origins
 from semaug.masks.shapes import close_gaps, grow, without_specks
 from semaug.masks.track import Track
 from semaug.video import CHUNK, Mask, Pixels, Video
@@ -68,10 +69,7 @@ def _follow(new: Pixels, mask: Mask, moved: Mask, look: Appearance) -> Mask:
 
 def _warp(old: Pixels, new: Pixels, mask: Mask) -> tuple[Mask, Mask]:
     """Where the mask went, and its inner pixels that nothing has come in front of."""
-    grey = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (new, old))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
-    y, x = np.indices(mask.shape, np.float32)
-    came_from = np.dstack([x, y]) + flow
+    came_from = origins(old, new)
     moved = cv2.remap(mask.astype(np.uint8), came_from, None, cv2.INTER_NEAREST) > 0
     change = np.abs(tones(cv2.remap(old, came_from, None, cv2.INTER_NEAREST)) - tones(new))
     return moved, grow(moved, -2) & (change.max(-1) < DRIFT)

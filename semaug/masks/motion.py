@@ -1,11 +1,11 @@
-"""Whether a camera stays where it is."""
+"""How a picture moves, and whether its camera stays where it is."""
 
 import cv2
 import numpy as np
 from einops import rearrange
 
 from semaug.store.codec import resize
-from semaug.video import Video, spread
+from semaug.video import Floats, Pixels, Video, spread
 
 CELL, CELLS = 12, 12
 
@@ -24,3 +24,11 @@ def is_fixed(video: Video) -> bool:
     detailed = np.maximum(contrast, contrast[0]) > 4
     still = (detailed & (match > 0.8)).sum(1) / detailed.sum(1).clip(1)
     return bool(still.min() > 0.35)
+
+
+def origins(old: Pixels, new: Pixels) -> Floats:
+    """Where (H, W, 2), as x and y, each pixel of the new frame lay in the old one."""
+    grey = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (new, old))
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
+    y, x = np.indices(new.shape[:2], np.float32)
+    return np.dstack([x, y]) + flow
