@@ -63,7 +63,7 @@ class Background:
             try:
                 if not is_fixed(video):
                     raise Rejected("the camera moves")
-                found = masks.find(episode, camera, Query(edit.region, edit.protect, surface=True))
+                found = masks.find(episode, camera, Query(edit.region, edit.protect, "surface"))
                 bare = Track(*video.shape[:3]).filled(map(found.editable, range(len(episode))))
                 if not bare.any():
                     raise Rejected(f"the {edit.region!r} is always covered")
@@ -71,5 +71,5 @@ class Background:
                 painted[camera] = str(reason)
                 continue
             layer = resurface(editor, video, bare, edit.prompt, edit.seed)
-            painted[camera] = EditedVideo(video, found, [layer])
+            painted[camera] = EditedVideo(video, found, [layer], "surface")
         return painted

@@ -9,24 +9,41 @@ import numpy as np
 from semaug.editors.base import Editor, Layer
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
-from semaug.masks.base import Found, Segmenter
+from semaug.masks.base import Found, Kind, Segmenter
 from semaug.store.keys import key_of
-from semaug.video import ArrayVideo, Pixels, Video, stream
+from semaug.video import ArrayVideo, Mask, Pixels, Video, stream
 
 ROBOT = ("robot arm", "robot gripper")
 
 
 @dataclass(frozen=True)
 class EditedVideo:
-    """A video under its layers. Whatever they draw, only editable pixels are taken from them."""
+    """A video under its layers. Whatever they draw, only editable pixels are taken from them.
+
+    Attributes:
+        source: Where recipes are composed, this is the EditedVideo of the one before.
+        spill: Where a new shape may reach beyond the old one, in each frame.
+    """
 
     source: Video
     found: Found
     layers: Sequence[Layer]
+    kind: Kind = "object"
+    spill: Sequence[Mask] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.source.shape
+
+    def stages(self) -> list["EditedVideo"]:
+        """Each recipe's part, the first one first."""
+        return [*self.source.stages(), self] if isinstance(self.source, EditedVideo) else [self]
+
+    def editable(self, step: int) -> Mask:
+        """The only pixels (H, W) that this stage may change."""
+        if self.spill is None:
+            return self.found.editable(step)
+        return self.found.editable(step) | (self.spill[step] & ~self.found.protected[step])
 
     def read(self, steps: Sequence[int]) -> Pixels:
         frames = self.source.read(steps)
@@ -34,7 +51,7 @@ class EditedVideo:
             drawn = frame
             for layer in self.layers:
                 drawn = layer.draw(step, drawn)
-            np.copyto(frame, drawn, where=self.found.editable(step)[..., None])
+            np.copyto(frame, drawn, where=self.editable(step)[..., None])
         return frames
 
     def fingerprint(self) -> str:

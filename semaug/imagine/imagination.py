@@ -7,7 +7,7 @@ from typing import Any
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.imagine import gate
-from semaug.imagine.base import EditedVideo, Recipe
+from semaug.imagine.base import EditedVideo, Painted, Recipe
 from semaug.masks.base import Segmenter
 from semaug.store.keys import episode_key, seed_of
 from semaug.video import Frames
@@ -47,7 +47,13 @@ class Imagination:
 
     def apply(self, episode: Episode, edit: Edit) -> Episode:
         """The imagined episode, before any encoding. Raises Rejected if the edit fails."""
-        painted = self.recipe.paint(episode, edit, self.masks, self.editor)
+        return self.accept(episode, edit, self.paint(episode, edit))
+
+    def paint(self, episode: Episode, edit: Edit) -> Painted:
+        """The first half of `apply`, for those who want to see an edit that the gate refuses."""
+        return self.recipe.paint(episode, edit, self.masks, self.editor)
+
+    def accept(self, episode: Episode, edit: Edit, painted: Painted) -> Episode:
         if self.recipe.paints:
             gate.check(painted)
         videos = {camera: episode.video(camera) for camera in episode.frames}

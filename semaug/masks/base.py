@@ -1,11 +1,15 @@
 """What is asked of a segmenter, and what it answers."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from semaug.episode import Episode
 from semaug.masks.track import Track
 from semaug.video import Mask
+
+# An object moves. A fixture, such as a bowl or a drawer, stays put, and things stand on a surface.
+# The room is all that lies behind and around the surface that a query names.
+Kind = Literal["object", "fixture", "surface", "room"]
 
 
 @dataclass(frozen=True)
@@ -14,13 +18,13 @@ class Query:
     Attributes:
         target: What to find, in plain words.
         protect: What is no part of it, however much they overlap.
-        surface: The target is one that things stand on. All of those are protected, named or not.
+        kind: For all but an object, whatever is in front of the target is protected, named or not.
         twin: Another object, to be found only if it is clearly there.
     """
 
     target: str
     protect: tuple[str, ...] = ()
-    surface: bool = False
+    kind: Kind = "object"
     twin: str | None = None
 
 

@@ -66,7 +66,7 @@ class TextMasks:
 
     def find(self, episode: Episode, camera: str, query: Query) -> Found:
         video = episode.video(camera)
-        found = self._surface(video, query) if query.surface else self._object(video, query)
+        found = (self._object if query.kind == "object" else self._surface)(video, query)
         if found is None or not found.target.any():
             raise Rejected(f"no {query.target!r} was found")
         return found

@@ -25,7 +25,7 @@ def at(mask, point):
 
 
 def test_the_table_is_found_without_the_arm_or_what_stands_on_it(find):
-    found = find(Query("table", ROBOT, surface=True))
+    found = find(Query("table", ROBOT, kind="surface"))
     for step, towel in TOWEL.items():
         assert at(found.editable(step), TABLE)
         assert not at(found.editable(step), towel)
