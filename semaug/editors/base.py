@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from semaug.errors import SemaugError
-from semaug.video import Mask, Pixels
+from semaug.video import Floats, Mask, Pixels
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,24 @@ class Editor(Protocol):
     ) -> Pixels:
         """An object in each crop (B, H, W, 3). The first `anchors` crops are the anchors."""
 
-    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
-        """A new surface in a clean view (H, W, 3) of the scene."""
+    def insert(
+        self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> tuple[Pixels, Floats]:
+        """A new thing of its own shape that about fills each hole (B, H, W), and its opacity."""
+
+    def resurface(
+        self,
+        view: Pixels,
+        mask: Mask,
+        prompt: str,
+        seed: int,
+        like: tuple[Pixels, Mask] | None = None,
+    ) -> Pixels:
+        """A new surface in a clean view (H, W, 3) of the scene.
+
+        Args:
+            like: The view and mask of the episode's first camera, whose surface this one shares.
+        """
 
 
 class Layer(Protocol):

@@ -1,15 +1,17 @@
 """Objects are diffused frame by frame, on a steady crop that follows them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 import cv2
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from semaug.editors.base import Crops, Editor
+from semaug.editors.base import Crops, Editor, Layer
 from semaug.store.codec import resize
-from semaug.video import Mask, Pixels, Video, spread
+from semaug.video import Floats, Mask, Pixels, Video, spread
 
 CONTEXT = 1.3
 STEADY_FRAMES = 15
@@ -31,35 +33,88 @@ class RepaintedObject:
         return frame
 
 
+@dataclass
+class Reshaped:
+    """A new thing over the old one.
+
+    Attributes:
+        spill: Where it may reach beyond the old one, in each frame.
+    """
+
+    masks: Sequence[Mask]
+    spill: Sequence[Mask]
+    squares: dict[int, Square]
+    thing: Pixels
+    opacity: Floats
+
+    def draw(self, step: int, frame: Pixels) -> Pixels:
+        if step not in self.squares:
+            return frame
+        bare = cv2.inpaint(frame, self.masks[step].astype(np.uint8), 3, cv2.INPAINT_TELEA)
+        thing, opacity = (
+            _lay(one, self.squares[step], frame.shape) for one in (self.thing, self.opacity)
+        )
+        return cv2.blendLinear(thing, bare, opacity, 1 - opacity)
+
+
 def repaint(
-    editor: Editor, video: Video, masks: Sequence[Mask], prompt: str, seed: int
-) -> RepaintedObject:
-    """Another object in the outline of the masked one, in every frame that shows it."""
-    layer, rules = RepaintedObject(masks), editor.crops
-    squares, size = _follow(masks, rules)
-    shown = list(squares)
+    editor: Editor, views: Sequence[tuple[Video, Sequence[Mask]]], prompt: str, seed: int
+) -> list[Layer]:
+    """Another object in the outline of the masked one, the same in every camera that shows it."""
+    rules, layers = editor.crops, [RepaintedObject(masks) for _, masks in views]
+    squares, sizes = zip(*(_follow(masks, rules) for _, masks in views), strict=True)
+    size = max(sizes)
+    shown = [(camera, step) for camera, steps in enumerate(squares) for step in steps]
     anchors = [shown[place] for place in spread(len(shown), rules.anchors)]
-    others = [step for step in shown if step not in anchors]
+    others = [shot for shot in shown if shot not in anchors]
 
-    def cut(steps: list[int]) -> list[tuple[int, Pixels, Mask]]:
-        frames = list(video.read(steps)) if steps else []
-        return [
-            (step, _cut(frame, squares[step], "edge"), _cut(masks[step], squares[step], "constant"))
-            for step, frame in zip(steps, frames, strict=True)
-        ]
+    def cut(shots: list[tuple[int, int]]) -> Iterator[tuple[int, int, Pixels, Mask]]:
+        for camera, group in groupby(shots, itemgetter(0)):
+            (video, masks), steps = views[camera], [step for _, step in group]
+            for step, frame in zip(steps, video.read(steps), strict=True):
+                at = squares[camera][step]
+                yield camera, step, _cut(frame, at, "edge"), _cut(masks[step], at, "constant")
 
-    lead = cut(anchors)
+    lead = list(cut(anchors))
     for start in range(0, max(len(others), bool(shown)), rules.batch_size):
-        batch = lead + cut(others[start : start + rules.batch_size])
-        images = np.stack([resize(crop, size, size) for _, crop, _ in batch])
+        batch = [*lead, *cut(others[start : start + rules.batch_size])]
+        images = np.stack([resize(crop, size, size) for *_, crop, _ in batch])
         holes = np.stack([_hole(mask, size, rules.margin) for *_, mask in batch])
-        seeds = [seed if rules.shared_noise else seed + step for step, *_ in batch]
+        seeds = [seed if rules.shared_noise else seed + step for _, step, *_ in batch]
         painted = editor.inpaint(images, holes, prompt, seeds, len(lead))
-        for (step, crop, mask), old, new in zip(batch, images, painted, strict=True):
+        for (camera, step, crop, mask), old, new in zip(batch, images, painted, strict=True):
             detailed = rules.recolours and len(crop) > size
             full = _with_detail(new, old, crop, mask) if detailed else resize(new, *mask.shape)
-            layer.pixels[step] = full[mask]
-    return layer
+            layers[camera].pixels[step] = full[mask]
+    return list(layers)
+
+
+def reshape(
+    editor: Editor,
+    views: Sequence[tuple[Video, Sequence[Mask], Sequence[Mask]]],
+    prompt: str,
+    seed: int,
+) -> list[Reshaped]:
+    """A thing of its own shape in place of the masked one, behind each view's protected pixels."""
+    layers = []
+    for video, masks, _ in views:
+        squares, size = _follow(masks, editor.crops)
+        first = min(squares)
+        crop = resize(_cut(video.read([first])[0], squares[first], "edge"), size, size)
+        hole = np.pad(np.ones((size - 2,) * 2, bool), 1)
+        (thing,), (opacity,) = editor.insert(crop[None], hole[None], prompt, [seed])
+        spill = [
+            _lay(opacity, squares[step], mask.shape) > 0 if step in squares else mask
+            for step, mask in enumerate(masks)
+        ]
+        layers.append(Reshaped(masks, spill, squares, thing, opacity))
+    return layers
+
+
+def _lay(image: np.ndarray, square: Square, shape: tuple[int, ...]) -> np.ndarray:
+    left, top, side = square
+    shift = np.array([[1.0, 0, left], [0, 1, top]])
+    return cv2.warpAffine(resize(image, side, side), shift, (shape[1], shape[0]))
 
 
 def _follow(masks: Sequence[Mask], rules: Crops) -> tuple[dict[int, Square], int]:

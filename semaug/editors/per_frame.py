@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from semaug.editors.base import Editor
-from semaug.video import Mask, Pixels
+from semaug.video import Floats, Mask, Pixels
 
 
 class PerFrame:
@@ -26,7 +26,19 @@ class PerFrame:
     ) -> Pixels:
         return self.editor.inpaint(images, masks, prompt, seeds)
 
-    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
+    def insert(
+        self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> tuple[Pixels, Floats]:
+        return self.editor.insert(images, holes, prompt, seeds)
+
+    def resurface(
+        self,
+        view: Pixels,
+        mask: Mask,
+        prompt: str,
+        seed: int,
+        like: tuple[Pixels, Mask] | None = None,
+    ) -> Pixels:
         return self.editor.resurface(view, mask, prompt, seed)
 
 

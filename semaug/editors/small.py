@@ -16,7 +16,7 @@ from semaug.editors.vocabulary import unknown_words
 from semaug.language.encoder import SentenceEncoder, sentence_encoder
 from semaug.store.keys import file_key
 from semaug.store.pretrained import best_device
-from semaug.video import Mask, Pixels
+from semaug.video import Floats, Mask, Pixels
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,19 @@ class SmallEditor:
         self._check(prompt, surface=False)
         return self._paint(images, masks, prompt, seeds, anchors)
 
-    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
+    def insert(
+        self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> tuple[Pixels, Floats]:
+        return self.inpaint(images, holes, prompt, seeds, anchors), holes.astype(np.float32)
+
+    def resurface(
+        self,
+        view: Pixels,
+        mask: Mask,
+        prompt: str,
+        seed: int,
+        like: tuple[Pixels, Mask] | None = None,
+    ) -> Pixels:
         self._check(prompt, surface=True)
         return spread_swatch(self.swatch(prompt, seed), view, mask, seed)
 

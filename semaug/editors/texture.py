@@ -14,7 +14,7 @@ from semaug.editors.tiling import spread_swatch
 from semaug.errors import SemaugError, first_line
 from semaug.store.codec import resize
 from semaug.store.keys import file_key
-from semaug.video import Mask, Pixels
+from semaug.video import Floats, Mask, Pixels
 
 SIDE = 128
 PHOTO_SIDE = 512
@@ -52,7 +52,20 @@ class TextureEditor:
             painted.append(pictures[seed] * shading)
         return np.clip(painted, 0, 255).round().astype(np.uint8)
 
-    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
+    def insert(
+        self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> tuple[Pixels, Floats]:
+        """It knows no shapes, so the thing has the hole's."""
+        return self.inpaint(images, holes, prompt, seeds), holes.astype(np.float32)
+
+    def resurface(
+        self,
+        view: Pixels,
+        mask: Mask,
+        prompt: str,
+        seed: int,
+        like: tuple[Pixels, Mask] | None = None,
+    ) -> Pixels:
         picture = self._picture(seed)
         # Mirrored, any picture repeats without a seam.
         swatch = np.pad(picture, [(0, len(picture))] * 2 + [(0, 0)], "symmetric")

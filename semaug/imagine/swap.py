@@ -106,8 +106,8 @@ class Swap:
                 continue
             video = episode.video(camera)
             layers = [
-                repaint(editor, video, found.target, edit.prompt, edit.seed),
-                repaint(editor, video, found.twin, edit.region, edit.seed + 1),
+                *repaint(editor, [(video, found.target)], edit.prompt, edit.seed),
+                *repaint(editor, [(video, found.twin)], edit.region, edit.seed + 1),
             ]
             painted[camera] = EditedVideo(video, found, layers)
         return painted

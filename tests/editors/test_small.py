@@ -27,7 +27,9 @@ def nearest(colour):
 def cube_pixels(editor, prompt):
     episode = toy.episode()
     masks = episode.masks["front"]["red cube"] & ~episode.masks["front"]["robot"]
-    return np.stack(list(repaint(editor, episode.video("front"), masks, prompt, 0).pixels.values()))
+    (layer,) = repaint(editor, [(episode.video("front"), masks)], prompt, 0)
+    frames = enumerate(episode.frames["front"])
+    return np.stack([layer.draw(step, frame)[masks[step]] for step, frame in frames])
 
 
 def test_the_weights_are_small():

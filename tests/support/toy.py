@@ -72,7 +72,10 @@ class Flood:
         self.calls += 1
         return np.full_like(images, COLOURS[prompt.split()[0]])
 
-    def resurface(self, view, mask, prompt, seed):
+    def insert(self, images, holes, prompt, seeds, anchors=0):
+        return self.inpaint(images, holes, prompt, seeds), holes.astype(np.float32)
+
+    def resurface(self, view, mask, prompt, seed, like=None):
         return self.inpaint(view, mask, prompt, [seed])
 
 
