@@ -6,13 +6,15 @@ import numpy as np
 
 from semaug import Episode
 from semaug.sim import SCENES, make_env
-from semaug.sim.expert import expert_action
+from semaug.sim.expert import expert_action, stacked
 
 
-def filmed(scenes: str, count: int, size: int = 256, fps: int = 10) -> list[Episode]:
-    """With the simulator's masks."""
+def filmed(
+    scenes: str, count: int, size: int = 256, fps: int = 10, furnished: bool = False
+) -> list[Episode]:
+    """With the simulator's masks. A furnished scene has the cameras "wide" and "wrist"."""
     episodes = []
-    with closing(make_env("stacking", size=size, max_steps=8 * fps)) as env:
+    with closing(make_env("stacking", size=size, max_steps=8 * fps, furnished=furnished)) as env:
         between, env.fps = round(fps / env.fps), fps
         for scene in range(SCENES[scenes], SCENES[scenes] + count):
             seen, _ = env.reset(seed=scene)
@@ -20,19 +22,18 @@ def filmed(scenes: str, count: int, size: int = 256, fps: int = 10) -> list[Epis
             for _ in range(8):
                 target = expert_action(env)
                 for action in np.linspace(last, target, between + 1)[1:]:
-                    frames.append(seen["frames"]["front"])
-                    masks.append(env.masks()["front"])
+                    frames.append(seen["frames"])
+                    masks.append(env.masks())
                     actions.append(action)
                     seen, *_ = env.step(action)
                 last = target
-            tracks = {label: np.stack([step[label] for step in masks]) for label in masks[0]}
             episodes.append(
                 Episode(
-                    {"front": np.stack(frames)},
+                    stacked(frames),
                     np.stack(actions),
                     env.instruction,
                     fps=fps,
-                    masks={"front": tracks},
+                    masks=stacked(masks),
                     name=f"scene {scene}",
                 )
             )

@@ -78,6 +78,7 @@ class Edit:
         protect: What must stay as it is, even inside the region.
         seed: Chooses among the many pictures that fit the prompt.
         twin: An object that takes the region's old look, if it is in the scene.
+        parts: The edits that it is made of, if several. Its region and prompt then only name them.
     """
 
     region: str | None
@@ -86,3 +87,4 @@ class Edit:
     protect: tuple[str, ...] = ()
     seed: int = 0
     twin: str | None = None
+    parts: tuple["Edit", ...] = ()

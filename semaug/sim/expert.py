@@ -1,5 +1,7 @@
 """The scripted expert for stacking, and the demonstrations that it gives."""
 
+from typing import Any
+
 import numpy as np
 
 from semaug.episode import Episode
@@ -53,6 +55,13 @@ def collect(
     return found
 
 
+def stacked(steps: list[Any]) -> Any:
+    """Arrays with time as their first axis, from each step's arrays or dictionaries of them."""
+    if isinstance(steps[0], dict):
+        return {key: stacked([step[key] for step in steps]) for key in steps[0]}
+    return np.stack(steps)
+
+
 def _demonstrate(env: Stacking, scene: int, wobble: float) -> Episode:
     observation, info = env.reset(seed=scene)
     observations, masks, actions, over = [], [], [], False
@@ -65,19 +74,13 @@ def _demonstrate(env: Stacking, scene: int, wobble: float) -> Episode:
         observation, _, done, out_of_time, info = env.step(action + miss)
         over = done or out_of_time
     return Episode(
-        frames={
-            camera: np.stack([seen["frames"][camera] for seen in observations])
-            for camera in observation["frames"]
-        },
+        frames=stacked([seen["frames"] for seen in observations]),
         actions=np.stack(actions),
         instruction=env.instruction,
         state=np.stack([seen["state"] for seen in observations]),
         fps=env.fps,
         success=info["success"],
-        masks={
-            camera: {label: np.stack([step[camera][label] for step in masks]) for label in labels}
-            for camera, labels in masks[0].items()
-        },
+        masks=stacked(masks),
         name=f"scene {scene}",
         action_names=env.action_names,
         action_units=env.action_units,

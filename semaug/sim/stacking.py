@@ -18,7 +18,7 @@ SIDE = 0.05
 REACH = 0.13
 HOVER = 0.115
 STROKE = 0.03
-CAMERA = "front"
+FURNITURE = ("bowl", "drawer", "cabinet", "wall", "floor")
 FILM_SIZE = 256
 TICKS = 5
 LOW, HIGH = np.array([[-0.17, -0.17, 0.02, 0], [0.17, 0.17, 0.16, 1]], np.float32)
@@ -37,6 +37,8 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         instruction: The task, unless `reset` is given another as `options={"instruction": ...}`.
         size: Height and width of the frames.
         max_steps: The expert needs 8.
+        furnished: Adds a bowl, an open drawer, a wall and a floor, which are only to be looked at.
+            The cameras are then "wide" and "wrist", in place of "front".
     """
 
     metadata = {"render_modes": ["rgb_array", "rgb_array_list"], "render_fps": 10}  # noqa: RUF012
@@ -50,11 +52,15 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         size: int = 96,
         max_steps: int = 16,
         render_mode: str | None = None,
+        furnished: bool = False,
     ) -> None:
         self.default_instruction, self.max_steps = instruction, max_steps
         self.render_mode = render_mode
         self._assign(instruction)
-        self.model = mujoco.MjModel.from_xml_path(str(Path(__file__).with_suffix(".xml")))
+        self.model = _model(furnished)
+        self.cameras = ("wide", "wrist") if furnished else ("front",)
+        self._labels = ["table", "robot", *(f"{cube} cube" for cube in CUBES)]
+        self._labels += FURNITURE * furnished
         self.data = mujoco.MjData(self.model)
         self._colours = self.model.geom_rgba.copy()
         self._renderers = {size: open_renderer(self.model, size)}
@@ -65,7 +71,9 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         spaces = gymnasium.spaces
         self.action_space = spaces.Box(LOW, HIGH, dtype=np.float32)
         self.observation_space = spaces.Dict(
-            frames=spaces.Dict({CAMERA: spaces.Box(0, 255, (size, size, 3), np.uint8)}),
+            frames=spaces.Dict(
+                {camera: spaces.Box(0, 255, (size, size, 3), np.uint8) for camera in self.cameras}
+            ),
             state=spaces.Box(LOW - 0.1, HIGH + 0.1),
             instruction=spaces.Text(64, charset="abcdefghijklmnopqrstuvwxyz "),
         )
@@ -110,7 +118,7 @@ class Stacking(gymnasium.Env[Observation, Floats]):
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
-            return self._picture(FILM_SIZE)
+            return self._picture(FILM_SIZE, self.cameras[0])
         film, self._film = self._film, []
         return film if self.render_mode else None
 
@@ -122,11 +130,13 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         """The true masks (H, W) of the current frame, by camera and label."""
         renderer = self._renderers[self._size]
         renderer.enable_segmentation_rendering()
-        geoms = self._picture(self._size)[..., 0].astype(int)
+        geoms = np.array([self._picture(self._size, name)[..., 0] for name in self.cameras], int)
         renderer.disable_segmentation_rendering()
         bodies = np.where(geoms >= 0, self.model.body_rootid[self.model.geom_bodyid[geoms]], -1)
-        labels = ["table", "robot", *(f"{cube} cube" for cube in CUBES)]
-        return {CAMERA: {label: bodies == self.model.body(label).id for label in labels}}
+        return {
+            camera: {label: seen == self.model.body(label).id for label in self._labels}
+            for camera, seen in zip(self.cameras, bodies, strict=True)
+        }
 
     def state(self) -> Floats:
         closure = -self.data.joint("left").qpos[0] / STROKE
@@ -155,15 +165,24 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         )
 
     def _observe(self) -> Observation:
-        frames = {CAMERA: self._picture(self._size)}
+        frames = {camera: self._picture(self._size, camera) for camera in self.cameras}
         return {"frames": frames, "state": self.state(), "instruction": self.instruction}
 
     def _shoot(self) -> None:
         if self.render_mode == "rgb_array_list":
-            self._film.append(self._picture(FILM_SIZE))
+            self._film.append(self._picture(FILM_SIZE, self.cameras[0]))
 
-    def _picture(self, size: int) -> Pixels:
+    def _picture(self, size: int, camera: str) -> Pixels:
         if size not in self._renderers:
             self._renderers[size] = open_renderer(self.model, size)
-        self._renderers[size].update_scene(self.data, CAMERA)
+        self._renderers[size].update_scene(self.data, camera)
         return self._renderers[size].render()
+
+
+def _model(furnished: bool) -> mujoco.MjModel:
+    path = Path(__file__).with_name("furnished.xml" if furnished else "stacking.xml")
+    scene = mujoco.MjSpec.from_file(str(path))
+    if furnished:
+        # A smaller table leaves some of the room in view.
+        scene.geom("table").size[:2], scene.geom("table").material = (0.35, 0.24), "worn"
+    return scene.compile()

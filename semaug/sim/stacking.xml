@@ -25,7 +25,7 @@
     <light directional="true" pos="-0.2 -0.3 1" dir="0.2 0.3 -1" diffuse="0.5 0.5 0.5" specular="0 0 0"/>
     <camera name="front" pos="0 -0.5 0.62" xyaxes="1 0 0 0 0.755 0.656" fovy="29"/>
     <body name="table">
-      <geom size="0.4 0.4 0.02" pos="0 0 -0.02" rgba="0.72 0.64 0.52 1"/>
+      <geom name="table" size="0.4 0.4 0.02" pos="0 0 -0.02" rgba="0.72 0.64 0.52 1"/>
     </body>
     <body name="robot" gravcomp="1">
       <joint name="x" type="slide" axis="1 0 0" armature="1"/>
@@ -33,6 +33,7 @@
       <joint name="z" type="slide" axis="0 0 1" armature="1"/>
       <geom class="shell" size="0.056 0.011 0.007" pos="0 0 0.059"/>
       <geom class="shell" type="cylinder" size="0.011 0.2" pos="0 0 0.26"/>
+      <camera name="wrist" pos="0 -0.1 0.11" xyaxes="1 0 0 0 0.866 0.5" fovy="70"/>
       <body name="left" pos="-0.052 0 0" gravcomp="1" childclass="finger">
         <joint name="left" axis="-1 0 0"/>
         <geom/>

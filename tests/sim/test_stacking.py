@@ -55,6 +55,14 @@ def test_demonstrations_repeat_and_their_masks_fit(env):
         assert (pixels.argmax(1) == channel).mean() > 0.97
 
 
+def test_furniture_shows_in_the_masks_and_changes_no_motion(env):
+    with make_env("stacking", furnished=True) as furnished:
+        (episode,) = collect(furnished, 1)
+    np.testing.assert_allclose(episode.state, collect(env, 1)[0].state, atol=1e-5)
+    assert all(masks[0].any() for masks in episode.masks["wide"].values())
+    assert np.all(sum(episode.masks["wrist"].values()) == 1)
+
+
 def test_an_unknown_task_is_refused(env):
     with pytest.raises(SemaugError, match="doesn't know the task"):
         env.reset(options={"instruction": "stack the red cube on the red cube"})
