@@ -13,7 +13,7 @@ from semaug import SemaugError, load_policy, open_dataset
 from semaug.data.variants import VariantStore, store_real
 from semaug.editors.small import SmallEditor
 from semaug.evaluation.checkpoints import evaluate
-from semaug.evaluation.edits import count_edits, preview
+from semaug.evaluation.edits import count_edits, illustrate
 from semaug.evaluation.report import Report
 from semaug.evaluation.rollouts import Rollouts
 from semaug.imagine.background import Background
@@ -101,7 +101,7 @@ def test_4_every_batch_is_half_imagined_unless_the_user_says_otherwise(
 def test_5_variants_stay_in_their_split_and_validation_is_real(tmp_path):
     data = toy.data(tmp_path, toy.episodes(3))
     data.start(50)
-    assert len(preview(data, tmp_path / "picture.png")) == 1
+    assert len(illustrate(data, tmp_path / "picture.png")) == 1
     drawn = [Shard(sample.path).episode() for n in range(50) for sample in data.samples(n)]
     sources = {one.provenance["source"]["name"] if one.provenance else one.name for one in drawn}
     assert sources == {episode.name for episode in data.train}

@@ -1,45 +1,58 @@
 """The commands. Nothing outside this package knows Hydra."""
 
 import sys
+from collections.abc import Sequence
 
 USAGE = """\
 usage: semaug COMMAND [KEY=VALUE ...]
 
-  train   Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
-  eval    Score checkpoint=RUN/last.ckpt.
+  train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
+  eval      Score checkpoint=RUN/last.ckpt.
 
 `semaug COMMAND --help` lists a command's settings."""
 
+# Each command's module, and its config. Those with none start from `starting_point`.
+COMMANDS = {
+    "train": ("training", None),
+    "eval": ("scoring", "eval"),
+}
+
 
 def main() -> None:
-    command = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    command, *arguments = sys.argv[1:] or ["--help"]
     if command in ("-h", "--help"):
         print(USAGE)
     elif command in COMMANDS:
-        del sys.argv[1]
-        COMMANDS[command]()
+        _run(command, arguments)
     else:
         sys.exit(f"Error: There is no command {command!r}. Choose from {', '.join(COMMANDS)}.")
 
 
 def train() -> None:
-    from semaug.cli.launch import launch
-
-    typed = {argument.lstrip("+").partition("=")[0] for argument in sys.argv if "=" in argument}
-    own_data = "data.path" in typed
-    # A target task stands on its own, in place of the default recipe and of the demo's objects.
-    if "augment.target_task" in typed:
-        implied = ["demo.source=null", "demo.target=null"] * (not own_data)
-        implied += ["augment=swap"] * ("augment" not in typed)
-        place = next(n for n, one in enumerate(sys.argv) if "augment.target_task=" in one)
-        sys.argv[place:place] = implied
-    launch("semaug.cli.training", "train" if own_data else "demo")
+    _run("train", sys.argv[1:])
 
 
 def evaluate() -> None:
+    _run("eval", sys.argv[1:])
+
+
+def starting_point(arguments: Sequence[str]) -> tuple[str, list[str]]:
+    """The config, for a dataset or for the demo, and the overrides that go without saying."""
+    typed = {argument.lstrip("+").partition("=")[0] for argument in arguments if "=" in argument}
+    config = "train" if "data.path" in typed else "demo"
+    implied = []
+    # A target task stands on its own, in place of the default recipe and of the demo's objects.
+    if "augment.target_task" in typed:
+        if "augment" not in typed:
+            implied += ["augment=swap"]
+        if config == "demo":
+            implied += ["demo.source=null", "demo.target=null"]
+    return config, implied
+
+
+def _run(command: str, arguments: Sequence[str]) -> None:
     from semaug.cli.launch import launch
 
-    launch("semaug.cli.scoring", "eval")
-
-
-COMMANDS = {"train": train, "eval": evaluate}
+    module, config = COMMANDS[command]
+    config, implied = (config, []) if config else starting_point(arguments)
+    launch(f"semaug.cli.{module}", config, arguments, implied)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -41,7 +41,7 @@ OmegaConf.register_new_resolver(
 )
 
 
-def launch(module: str, config: str) -> None:
+def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str]) -> None:
     """Calls the module's `run` with the plain settings and the folder of each job."""
 
     def job(config: DictConfig) -> None:
@@ -53,7 +53,9 @@ def launch(module: str, config: str) -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
-    sys.argv[1:] = map(quoted, sys.argv[1:])
+    # Hydra reads only sys.argv, and takes overrides only as one unbroken run.
+    first = next((n for n, one in enumerate(typed) if "=" in one and one[0] != "-"), 0)
+    sys.argv[1:] = map(quoted, [*typed[:first], *implied, *typed[first:]])
     # Hydra then raises its errors, where it would print them with advice that doesn't fit.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:

@@ -1,30 +1,21 @@
 """`semaug train`."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 from hydra.utils import get_class
 from lightning import seed_everything
 
-from semaug.cli.build import Settings, build, check_value, without
+from semaug.cli.build import Settings, build, without
+from semaug.cli.parts import build_imagination, load_episodes, open_simulator
 from semaug.cli.runs import Run
 from semaug.data.module import EpisodeDataModule
-from semaug.editors.per_frame import PerFrame
-from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.evaluation.checkpoints import evaluate
-from semaug.evaluation.edits import count_edits, preview
+from semaug.evaluation.edits import count_edits, illustrate
 from semaug.evaluation.rollouts import Rollouts
-from semaug.formats import open_dataset
-from semaug.formats.base import choose_cameras
-from semaug.imagine.imagination import Imagination
-from semaug.language.base import CachedLLM
 from semaug.models.base import EpisodeModel
 from semaug.models.checkpoint import load_model
-from semaug.sim import make_env
-from semaug.store.cache import Cache
 from semaug.store.pretrained import best_device
 
 log = logging.getLogger(__name__)
@@ -38,11 +29,12 @@ def run(settings: Settings, folder: Path) -> None:
 
     # Whatever can fail fast comes before whatever takes long.
     rollouts: Rollouts = build("rollouts", settings["rollouts"])
-    imagination = _imagination(settings)
+    _check_tasks(settings, rollouts)
+    imagination = build_imagination(settings)
     data: EpisodeDataModule = build(
         "data",
         without(settings["data"], "path", "cameras", "demonstrations"),
-        episodes=_episodes(settings, rollouts),
+        episodes=load_episodes(settings),
         imagination=imagination,
         cache_dir=str(settings["cache_dir"]),
         seed=settings["seed"],
@@ -55,7 +47,7 @@ def run(settings: Settings, folder: Path) -> None:
     try:
         data.start(job.trainer.max_steps * job.trainer.accumulate_grad_batches)
         if pool is not None:
-            drawn = preview(data, picture)
+            drawn = illustrate(data, picture)
             log.info("Before and after: %s", picture)
         job.fit(model, data)
     finally:
@@ -80,42 +72,13 @@ def _train_editor(job: Run, folder: Path) -> None:
     log.info("Use it with editor=small editor.weights=%s", folder / "small.safetensors")
 
 
-def _imagination(settings: Settings) -> Imagination | None:
-    augment = settings["augment"]
-    if augment["_target_"] is None:
-        return None
-    check_value("augment.seed", augment["seed"], int)
-    check_value("per_frame", settings["per_frame"], bool)
-    editor = build("editor", settings["editor"])
-    given = {}
-    if settings.get("llm"):
-        given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
-    return Imagination(
-        build("augment", without(augment, "seed"), **given),
-        build("masks", settings["masks"]),
-        PerFrame(editor) if settings["per_frame"] else editor,
-        augment["seed"],
-    )
-
-
-def _episodes(settings: Settings, rollouts: Rollouts) -> Sequence[Episode]:
-    data, simulator = settings["data"], settings.get("env")
-    if simulator:
-        with closing(build("env", {"_target_": "semaug.sim.make_env", **simulator})) as env:
+def _check_tasks(settings: Settings, rollouts: Rollouts) -> None:
+    if settings.get("env"):
+        with open_simulator(settings) as env:
             for instruction in rollouts.tasks.values():
                 env.reset(options={"instruction": instruction})
     elif rollouts.tasks:
         raise SemaugError("There is no simulator. Set env, or leave out rollouts.tasks.")
-    if data["path"] is not None:
-        return open_dataset(str(data["path"]), data["cameras"])
-    if not simulator:
-        raise SemaugError("There is no data. Set data.path to a dataset's folder.")
-    from semaug.sim.expert import collect
-
-    check_value("data.demonstrations", data["demonstrations"], int)
-    with closing(make_env(**simulator)) as env:
-        choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
-        return collect(env, data["demonstrations"])
 
 
 def _model(settings: Settings, data: EpisodeDataModule) -> EpisodeModel:

@@ -106,6 +106,8 @@ class EpisodeDataModule(LightningDataModule):
         if stage == "fit":
             assert self.trainer is not None
             self.start(len(BatchNumbers(self.trainer)))
+            # Now, or this bar would be drawn inside training's.
+            _ = self._real
 
     def teardown(self, stage: str) -> None:
         if self.__dict__.get("pool") is not None:
@@ -117,7 +119,7 @@ class EpisodeDataModule(LightningDataModule):
     def samples(self, number: int, rank: int = 0, world: int = 1) -> list[Sample]:
         """A training batch's samples. It waits for any variant that isn't made yet."""
         pool = self.pool.shards(self.growth.size(number)) if self.pool else []
-        return self.plan.batch(number, self._train_shards, pool, rank, world)
+        return self.plan.batch(number, self._real[: len(self.train)], pool, rank, world)
 
     def train_dataloader(self) -> DataLoader[dict[str, Any]]:
         return self._loader(_TrainingPlans(self))
@@ -125,7 +127,7 @@ class EpisodeDataModule(LightningDataModule):
     def val_dataloader(self) -> DataLoader[dict[str, Any]] | list[Any]:
         samples = [
             Sample(shard.path, step, imagined=False, seed=None)
-            for shard in self._store(self.held_out)
+            for shard in self._real[len(self.train) :]
             for step in self._model.window.checked(shard.length)
         ]
         samples = [samples[place] for place in spread(len(samples), self.validation_samples)]
@@ -139,10 +141,9 @@ class EpisodeDataModule(LightningDataModule):
         return cast(Learner, self.trainer.lightning_module)
 
     @cached_property
-    def _train_shards(self) -> list[Stored]:
-        return self._store(self.train)
-
-    def _store(self, episodes: Sequence[Episode]) -> list[Stored]:
+    def _real(self) -> list[Stored]:
+        """The shards of the training episodes, then of the held-out ones."""
+        episodes = [*self.train, *self.held_out]
         threads = ThreadPoolExecutor(min(8, _cores()))
         try:
             jobs = [threads.submit(store_real, one, self.cache, self.codec) for one in episodes]

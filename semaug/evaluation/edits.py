@@ -18,7 +18,7 @@ EPISODES, COLUMNS, WIDEST = 3, 6, 320
 CAPTION = 26
 
 
-def preview(data: EpisodeDataModule, path: Path) -> list[Outcome]:
+def illustrate(data: EpisodeDataModule, path: Path) -> list[Outcome]:
     """Draws the first few variants. Returns those made for the picture alone.
 
     Held-out episodes fill the picture of a very small dataset, and are never trained on.

@@ -8,6 +8,7 @@ from typing import Any
 
 import huggingface_hub
 import torch
+from transformers.utils.logging import set_tqdm_hook
 
 from semaug.errors import SemaugError, first_line
 from semaug.store.keys import file_key, key_of
@@ -32,7 +33,7 @@ class Pretrained:
 
     def load(self, kind: Any, **options: Any) -> Any:
         """`kind.from_pretrained`, which never gets leave to run code that came with the model."""
-        with self.explained():
+        with self.explained(), _no_loading_bar():
             return kind.from_pretrained(self.name, revision=self.revision, **options)
 
     def fingerprint(self) -> str:
@@ -61,6 +62,16 @@ def best_device(device: str | None = None) -> torch.device:
     if device is None and torch.cuda.is_available():
         return torch.device("cuda", torch.cuda.current_device())
     return torch.device(device or "cpu")
+
+
+@contextmanager
+def _no_loading_bar() -> Iterator[None]:
+    """Transformers' own switch would also hide the bars of downloads, and for the whole process."""
+    before = set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(before)
 
 
 @cache

@@ -12,7 +12,7 @@ from semaug.data.batches import Batches
 from semaug.data.jitter import Jitter
 from semaug.data.plan import Plan, Stored
 from semaug.data.pool import Growth
-from semaug.data.variants import VariantStore
+from semaug.data.variants import VariantStore, store_real
 from semaug.imagine.instruction import InstructionOnly
 from semaug.imagine.swap import Swap
 from semaug.store.cache import Cache
@@ -100,7 +100,7 @@ def test_jitter_treats_both_halves_alike(tmp_path):
     data.start(1)
     imagined = data.samples(0)[-1]
     source = next(one.source for one in data.pool.first(99) if one.key == imagined.path.stem)
-    real = imagined._replace(path=data._store([source])[0].path, imagined=False)
+    real = imagined._replace(path=store_real(source, data.cache, data.codec), imagined=False)
     samples = [real, imagined, real._replace(seed=None)]
     frames = Batches(History(32, 6, 1, 1), ["front"], Jitter())[samples]["frames"]
     assert torch.equal(frames[0], frames[1])

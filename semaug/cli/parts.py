@@ -1,0 +1,53 @@
+"""What several commands build from the same settings."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+from semaug.cli.build import Settings, build, check_value, without
+from semaug.editors.base import Editor
+from semaug.editors.per_frame import PerFrame
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.formats import open_dataset
+from semaug.formats.base import choose_cameras
+from semaug.imagine.imagination import Imagination
+from semaug.language.base import CachedLLM
+from semaug.store.cache import Cache
+
+
+def build_imagination(settings: Settings) -> Imagination | None:
+    augment = settings["augment"]
+    if augment["_target_"] is None:
+        return None
+    check_value("augment.seed", augment["seed"], int)
+    check_value("per_frame", settings["per_frame"], bool)
+    editor: Editor = build("editor", settings["editor"])
+    given = {}
+    if settings.get("llm"):
+        given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
+    return Imagination(
+        build("augment", without(augment, "seed"), **given),
+        build("masks", settings["masks"]),
+        PerFrame(editor) if settings["per_frame"] else editor,
+        augment["seed"],
+    )
+
+
+def load_episodes(settings: Settings) -> Sequence[Episode]:
+    """The dataset's, or else the simulator's demonstrations."""
+    data = settings["data"]
+    if data["path"] is not None:
+        return open_dataset(str(data["path"]), data["cameras"])
+    if not settings.get("env"):
+        raise SemaugError("There is no data. Set data.path to a dataset's folder.")
+    from semaug.sim.expert import collect
+
+    check_value("data.demonstrations", data["demonstrations"], int)
+    with open_simulator(settings) as env:
+        choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
+        return collect(env, data["demonstrations"])
+
+
+def open_simulator(settings: Settings) -> closing[Any]:
+    return closing(build("env", {"_target_": "semaug.sim.make_env", **settings["env"]}))
