@@ -5,11 +5,13 @@ controlnets:
   depth: {model: lllyasviel/control_v11f1p_sd15_depth, weight: 0.8}
   normal: {model: lllyasviel/sd-controlnet-normal, weight: 0.8}
 depth_model: Intel/dpt-hybrid-midas
+upscaler: null # such as stabilityai/stable-diffusion-x4-upscaler
 size: 512
 steps: 20
 guidance: 7.0
 negative_prompt: ""
 shared_noise: true
 anchors: 2
+whole_chunk: false
 batch_size: 4
 device: null

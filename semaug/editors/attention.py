@@ -1,4 +1,4 @@
-"""Cross-frame attention: every frame also looks at the same few anchor frames."""
+"""Cross-frame attention: every frame also looks at the same few anchor frames, or at all."""
 
 import torch
 import torch.nn.functional as F
@@ -14,12 +14,14 @@ class AnchorAttention:
     What a frame sees doesn't depend on its neighbours in the batch, so chunks leave no seam.
 
     Attributes:
-        anchors: How many frames lead each group. With 0 this is ordinary attention.
+        anchors: How many frames lead each group. With 0 this is ordinary attention. With None
+            every frame sees its whole group, as in DAAG, and so does depend on the batch.
         groups: 2 where a batch holds every frame both without and with the prompt, else 1.
     """
 
     def __init__(self, unet: UNet2DConditionModel) -> None:
-        self.anchors, self.groups = 0, 1
+        self.anchors: int | None = 0
+        self.groups = 1
         for module in unet.modules():
             if isinstance(module, Attention) and not module.is_cross_attention:
                 module.set_processor(self)
@@ -40,10 +42,10 @@ class AnchorAttention:
         return attn.to_out[0](rearrange(mixed, "b h n d -> b n (h d)"))
 
     def _widen(self, own: Tensor) -> Tensor:
-        if not self.anchors:
+        if self.anchors == 0:
             return own
         grouped = rearrange(own, "(g f) h n d -> g f h n d", g=self.groups)
         shared = repeat(
             grouped[:, : self.anchors], "g a h n d -> (g f) h (a n) d", f=grouped.shape[1]
         )
-        return torch.cat([own, shared], dim=2)
+        return shared if self.anchors is None else torch.cat([own, shared], dim=2)

@@ -60,8 +60,9 @@ class Denoiser:
         *,
         no_text: Tensor | None = None,
         controls: Sequence[Tensor] = (),
+        free: bool = False,
         hints: Tensor | None = None,
-        anchors: int = 0,
+        anchors: int | None = 0,
     ) -> Tensor:
         """New images (B, 3, H, W) in -1..1, on the CPU.
 
@@ -71,8 +72,9 @@ class Denoiser:
             text: The prompt (1, N, D); `no_text` is what guidance steers away from.
             seeds: One for each frame. Equal seeds give equal noise.
             controls: (B, 3, H, W) in 0..1, one for each ControlNet.
+            free: The ControlNets have no say where it paints, so any shape may appear there.
             hints: More input channels for the UNet, at the latents' size.
-            anchors: How many frames at the start of the batch every frame attends to.
+            anchors: How many frames at the start of the batch every frame attends to. None is all.
         """
         groups = 2 if self.guidance > 1 else 1
         self.attention.anchors, self.attention.groups = anchors, groups
@@ -86,6 +88,7 @@ class Denoiser:
             known = torch.cat([known, place(hints)], dim=1)
         known = place(known, groups)
         controls = [place(control, groups) for control in controls]
+        held = place(1 - masks, groups) if free else None
         if groups == 2:
             text = torch.cat([torch.zeros_like(text) if no_text is None else no_text, text])
         text = place(text).repeat_interleave(len(images), dim=0)
@@ -94,7 +97,7 @@ class Denoiser:
         latents = start * self.scheduler.init_noise_sigma
         for time in self.scheduler.timesteps:
             noisy = self.scheduler.scale_model_input(place(latents, groups), time)
-            residuals = self._control(noisy, time, text, controls)
+            residuals = self._control(noisy, time, text, controls, held)
             predicted = self.unet(torch.cat([noisy, known], dim=1), time, text, **residuals).sample
             if groups == 2:
                 plain, prompted = predicted.chunk(2)
@@ -113,18 +116,28 @@ class Denoiser:
         return first, second
 
     def _control(
-        self, noisy: Tensor, time: Tensor, text: Tensor, controls: Sequence[Tensor]
+        self,
+        noisy: Tensor,
+        time: Tensor,
+        text: Tensor,
+        controls: Sequence[Tensor],
+        held: Tensor | None,
     ) -> dict[str, Any]:
+        """The ControlNets' residuals, only where `held` (B, 1, H, W) is 1 if that is given."""
         outputs = [
             net(noisy, time, text, control, conditioning_scale=weight, return_dict=False)
             for (net, weight), control in zip(self.controlnets, controls, strict=True)
         ]
         if not outputs:
             return {}
-        downs, mids = zip(*outputs, strict=True)
+        levels = [
+            sum(level) for level in zip(*([*down, mid] for down, mid in outputs), strict=True)
+        ]
+        if held is not None:
+            levels = [level * F.adaptive_avg_pool2d(held, level.shape[2:]) for level in levels]
         return {
-            "down_block_additional_residuals": [sum(level) for level in zip(*downs, strict=True)],
-            "mid_block_additional_residual": sum(mids),
+            "down_block_additional_residuals": levels[:-1],
+            "mid_block_additional_residual": levels[-1],
         }
 
 

@@ -5,8 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
+import numpy as np
 import torch
-from diffusers import AutoencoderKL, ControlNetModel, DDIMScheduler, UNet2DConditionModel
+from diffusers import (
+    AutoencoderKL,
+    ControlNetModel,
+    DDIMScheduler,
+    StableDiffusionUpscalePipeline,
+    UNet2DConditionModel,
+)
 from einops import rearrange
 from torch import Tensor
 from transformers import CLIPTextModel, CLIPTokenizer
@@ -14,6 +22,7 @@ from transformers import CLIPTextModel, CLIPTokenizer
 from semaug.editors.base import Crops
 from semaug.editors.controls import DepthEstimator, canny, depth, normals
 from semaug.editors.loop import Denoiser, to_pixels, to_tensors
+from semaug.editors.upscaler import Upscaler
 from semaug.errors import SemaugError, listing
 from semaug.store.codec import resize
 from semaug.store.pretrained import Pretrained, best_device
@@ -24,6 +33,8 @@ CONTROLNETS: Mapping[str, Mapping[str, Any]] = {
     "depth": {"model": "lllyasviel/control_v11f1p_sd15_depth", "weight": 0.8},
     "normal": {"model": "lllyasviel/sd-controlnet-normal", "weight": 0.8},
 }
+# A new thing fades in over this share of its crop's side.
+FEATHER = 1 / 32
 
 
 @dataclass
@@ -47,7 +58,9 @@ class StableDiffusionEditor:
     Args:
         controlnets: Any of canny, depth and normal, each with its `model` and `weight`. One of
             weight 0 isn't loaded.
+        upscaler: A x4 upscaler, for pictures of at most half of `size`. None interpolates them.
         size: The side of an object's crop. A scene gets about as many pixels.
+        whole_chunk: DAAG's attention: each frame sees all of its batch, and not only the anchors.
     """
 
     follows_prompt = True
@@ -57,12 +70,14 @@ class StableDiffusionEditor:
         model: str = "stable-diffusion-v1-5/stable-diffusion-inpainting",
         controlnets: Mapping[str, Mapping[str, Any]] = CONTROLNETS,
         depth_model: str = "Intel/dpt-hybrid-midas",
+        upscaler: str | None = None,
         size: int = 512,
         steps: int = 20,
         guidance: float = 7.0,
         negative_prompt: str = "",
         shared_noise: bool = True,
         anchors: int = 2,
+        whole_chunk: bool = False,
         batch_size: int = 4,
         device: str | None = None,
     ) -> None:
@@ -72,6 +87,10 @@ class StableDiffusionEditor:
             )
         if size < 8 or size % 8:
             raise SemaugError(f"editor.size must be a multiple of 8, which {size} isn't.")
+        if whole_chunk and not anchors:
+            raise SemaugError(
+                "editor.whole_chunk needs editor.anchors of 1 or more, to join chunks."
+            )
         used = {name: net for name, net in controlnets.items() if net["weight"]}
         self.weights = {name: float(net["weight"]) for name, net in used.items()}
         self.sources = {"model": _source(model, "model", "model_index.json")}
@@ -79,9 +98,13 @@ class StableDiffusionEditor:
             self.sources[name] = _source(net["model"], f"controlnets.{name}.model")
         if {"depth", "normal"} & set(used):
             self.sources["depth_model"] = _source(depth_model, "depth_model")
+        if upscaler:
+            self.sources["upscaler"] = _source(upscaler, "upscaler", "model_index.json")
         self.steps, self.guidance, self.negative_prompt = steps, guidance, negative_prompt
-        self.crops = Crops((size,), 4, False, shared_noise, anchors, batch_size)
-        self.device = device
+        # A small object's crops then arrive small, and all of one size, so they can share noise.
+        sizes = (size // 8, size // 4, size) if upscaler else (size,)
+        self.crops = Crops(sizes, 4, False, shared_noise, anchors, batch_size)
+        self.size, self.whole_chunk, self.device = size, whole_chunk, device
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -91,26 +114,61 @@ class StableDiffusionEditor:
             "steps": self.steps,
             "guidance": self.guidance,
             "negative_prompt": self.negative_prompt,
+            "chunk": self.crops.batch_size if self.whole_chunk else None,
             **self.crops.describe(),
         }
 
     def load(self) -> None:
-        _ = self._denoise, self._text_models, self._depth
+        _ = self._denoise, self._text_models, self._depth, self._upscale
 
     def inpaint(
         self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
     ) -> Pixels:
-        return self._paint(images, masks, prompt, seeds, anchors, self.controls(images, anchors))
+        return self._paint_crops(images, masks, prompt, seeds, anchors, free=False)
 
-    def resurface(self, view: Pixels, mask: Mask, prompt: str, seed: int) -> Pixels:
-        scale = self.crops.sizes[0] / mask.size**0.5
-        size = [max(8, 8 * round(side * scale / 8)) for side in mask.shape]
-        image, hole = resize(view, *size)[None], resize(mask.astype("float32"), *size)[None] > 0
-        maps = self.controls(image, 0)
+    def insert(
+        self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
+    ) -> tuple[Pixels, Floats]:
+        # A ControlNet sees far, so it would draw the old outline from outside the hole too.
+        marks = holes.astype(np.uint8)
+        emptied = np.stack(
+            [cv2.inpaint(*pair, 3, cv2.INPAINT_TELEA) for pair in zip(images, marks, strict=True)]
+        )
+        painted = self._paint_crops(emptied, holes, prompt, seeds, anchors, free=True)
+        inside = np.stack([cv2.distanceTransform(mark, cv2.DIST_L2, 5) for mark in marks])
+        feather = max(FEATHER * holes.shape[1], 1)
+        return painted, np.minimum(inside, feather) / np.float32(feather)
+
+    def resurface(
+        self,
+        view: Pixels,
+        mask: Mask,
+        prompt: str,
+        seed: int,
+        like: tuple[Pixels, Mask] | None = None,
+    ) -> Pixels:
+        # The first camera's view is painted again just as it was, so its canvas is every view's.
+        first = mask if like is None else like[1]
+        canvas = np.array(
+            [8 * max(1, round(side * self.size / first.size**0.5 / 8)) for side in first.shape]
+        )
+        fitted = (
+            np.ceil(np.multiply(mask.shape, min(canvas / mask.shape))).astype(int).clip(max=canvas)
+        )
+        views = [(view, mask, canvas)] if like is None else [(*like, canvas), (view, mask, fitted)]
+        placed = []
+        for picture, region, size in views:
+            padding = [(0, 0), *((0, rest) for rest in canvas - size)]
+            image, hole = self._scaled(picture[None], region[None], [seed], *size)
+            placed.append((np.pad(image, [*padding, (0, 0)], "edge"), np.pad(hole, padding)))
+        images, holes = map(np.concatenate, zip(*placed, strict=True))
+        maps = self.controls(images, 0)
         if "canny" in maps:
             # The old surface's grain would otherwise be drawn into the new one.
-            maps["canny"][hole] = 0
-        return resize(self._paint(image, hole, prompt, [seed], 0, maps)[0], *mask.shape)
+            maps["canny"][holes] = 0
+        painted = self._paint(images, holes, prompt, [seed] * len(views), len(views) - 1, maps)
+        *_, (height, width) = views[-1]
+        return resize(painted[-1, :height, :width], *mask.shape)
 
     def controls(self, images: Pixels, anchors: int) -> dict[str, Floats]:
         """Each ControlNet's picture (B, H, W, 3), in 0..1."""
@@ -124,14 +182,38 @@ class StableDiffusionEditor:
             maps["normal"] = normals(nearness, anchors, order)
         return {name: maps[name] for name in self.weights}
 
-    def _paint(
+    def _scaled(
+        self, images: Pixels, masks: Mask, seeds: Sequence[int], height: int, width: int
+    ) -> tuple[Pixels, Mask]:
+        if self._upscale is not None and 4 * masks[0].size <= height * width:
+            images = self._upscale(images, seeds)
+        return _resized(images, height, width), _resized(masks.astype("float32"), height, width) > 0
+
+    def _paint_crops(
         self,
         images: Pixels,
         masks: Mask,
         prompt: str,
         seeds: Sequence[int],
         anchors: int,
+        free: bool,
+    ) -> Pixels:
+        large, holes = self._scaled(images, masks, seeds, self.size, self.size)
+        seen = None if self.whole_chunk and anchors else anchors
+        painted = self._paint(
+            large, holes, prompt, seeds, seen, self.controls(large, anchors), free
+        )
+        return _resized(painted, *masks.shape[1:])
+
+    def _paint(
+        self,
+        images: Pixels,
+        masks: Mask,
+        prompt: str,
+        seeds: Sequence[int],
+        anchors: int | None,
         maps: dict[str, Floats],
+        free: bool = False,
     ) -> Pixels:
         painted = self._denoise(
             *to_tensors(images, masks),
@@ -139,6 +221,7 @@ class StableDiffusionEditor:
             seeds,
             no_text=self._embed(self.negative_prompt),
             controls=[rearrange(torch.tensor(one), "b h w c -> b c h w") for one in maps.values()],
+            free=free,
             anchors=anchors,
         )
         return to_pixels(painted)
@@ -152,7 +235,7 @@ class StableDiffusionEditor:
     def _network(self, role: str, kind: Any, **options: Any) -> Any:
         device = best_device(self.device)
         dtype = torch.float16 if device.type == "cuda" else torch.float32
-        return self.sources[role].load(kind, torch_dtype=dtype, **options).to(device).eval()
+        return self.sources[role].load(kind, torch_dtype=dtype, **options).to(device)
 
     @cached_property
     def _denoise(self) -> Denoiser:
@@ -177,6 +260,16 @@ class StableDiffusionEditor:
     def _depth(self) -> DepthEstimator | None:
         source = self.sources.get("depth_model")
         return None if source is None else DepthEstimator(source, best_device(self.device))
+
+    @cached_property
+    def _upscale(self) -> Upscaler | None:
+        if "upscaler" not in self.sources:
+            return None
+        return Upscaler(self._network("upscaler", StableDiffusionUpscalePipeline), self.steps)
+
+
+def _resized(images: np.ndarray, height: int, width: int) -> np.ndarray:
+    return np.stack([resize(image, height, width) for image in images])
 
 
 def _source(name: str, setting: str, marker: str = "config.json") -> Pretrained:

@@ -3,13 +3,20 @@
 import numpy as np
 import pytest
 import torch
-from diffusers import ControlNetModel, StableDiffusionControlNetInpaintPipeline
+from diffusers import (
+    ControlNetModel,
+    StableDiffusionControlNetInpaintPipeline,
+    StableDiffusionUpscalePipeline,
+)
 from PIL import Image
 
 from semaug import SemaugError
+from semaug.editors.per_frame import PerFrame
 from semaug.editors.sd15 import StableDiffusionEditor
 from semaug.imagine.background import Background
+from semaug.store.codec import resize
 from tests.support import toy
+from tests.support.random_models import save_upscaler
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +26,11 @@ def crops():
     masks = np.zeros((3, 64, 64), bool)
     masks[:, 13:45, 20:51] = True
     return images, masks
+
+
+@pytest.fixture(scope="module")
+def upscaler(tmp_path_factory):
+    return save_upscaler(tmp_path_factory.mktemp("upscaler"))
 
 
 def gap(one, other):
@@ -104,3 +116,83 @@ def test_the_source_the_mask_and_the_prompt_each_count(random_sd15, crops):
     assert gap(usual, editor.inpaint(255 - images, masks, "can", [0])) > 2
     assert gap(usual, editor.inpaint(images, ~masks, "can", [0])) > 2
     assert gap(usual, editor.inpaint(images, masks, "green bottle", [0])) > 2
+
+
+def test_an_inserted_thing_owes_nothing_to_what_was_in_its_hole(random_sd15, crops):
+    editor, (images, holes) = StableDiffusionEditor(**random_sd15, steps=3), crops
+    others = np.where(holes[..., None], 255 - images, images)
+    (one, opacity), (other, _) = (editor.insert(x, holes, "can", [0] * 3) for x in (images, others))
+    assert gap(one, other) == 0
+    assert gap(*(editor.inpaint(x, holes, "can", [0] * 3) for x in (images, others))) > 2
+    assert opacity[0, 30, 18:24].tolist() == [0, 0, 0.5, 1, 1, 1]
+    assert np.array_equal(opacity > 0, holes)
+
+
+def test_controls_hold_around_a_hole_and_not_inside_it(random_sd15, crops):
+    images, holes = crops
+
+    def effect(holes):
+        editors = (
+            StableDiffusionEditor(**{**random_sd15, **change}, steps=3)
+            for change in ({}, {"controlnets": {}})
+        )
+        return gap(*(editor.insert(images, holes, "can", [0] * 3)[0] for editor in editors))
+
+    assert effect(holes) > 2
+    assert effect(np.ones_like(holes)) == 0
+
+
+def test_a_second_camera_is_painted_beside_the_first_cameras_own_picture(
+    random_sd15, crops, monkeypatch
+):
+    editor, (images, masks) = StableDiffusionEditor(**random_sd15, steps=3), crops
+    first, second = (images[0, :40], masks[0, :40]), (images[1, :, :30], masks[1, :, :30])
+    paint, batches = editor._paint, []
+    monkeypatch.setattr(editor, "_paint", lambda *a: batches.append(paint(*a)) or batches[-1])
+    editor.resurface(*first, "wood", 3)
+    painted = editor.resurface(*second, "wood", 3, like=first)
+    assert painted.shape == (64, 30, 3)
+    assert gap(batches[0][0], batches[1][0]) <= 1
+    editor.resurface(*second, "wood", 3, like=(~first[0], ~first[1]))
+    assert gap(batches[1][1], batches[2][1]) > 2
+
+
+@pytest.mark.parametrize("guidance", [7.0, 1.0])
+def test_with_a_whole_chunk_every_frame_counts_alike(random_sd15, crops, guidance):
+    settings = {**random_sd15, "controlnets": {}, "steps": 3, "guidance": guidance}
+    editor = StableDiffusionEditor(**settings, whole_chunk=True)
+
+    def last(editor, *frames):
+        images, masks = (part[list(frames)] for part in crops)
+        return editor.inpaint(images, masks, "can", frames, anchors=1)[-1]
+
+    assert gap(last(editor, 0, 1, 2), last(editor, 1, 0, 2)) <= 1
+    assert gap(last(editor, 0, 1, 2), last(editor, 0, 2)) > 1
+    assert gap(last(PerFrame(editor), 0, 1, 2), last(editor, 2)) <= 1
+    longer = StableDiffusionEditor(**settings, whole_chunk=True, batch_size=9)
+    assert editor.describe() != longer.describe()
+
+
+def test_small_crops_are_enlarged_by_the_stock_upscaler_in_any_batch(random_sd15, upscaler, crops):
+    images, masks = (part[:, ::4, ::4] for part in crops)
+    editor = StableDiffusionEditor(**random_sd15, upscaler=upscaler, steps=3)
+    ours = editor.inpaint(images, masks, "can", [5] * 3)[2]
+
+    generator = torch.Generator().manual_seed(5)
+    (large,) = StableDiffusionUpscalePipeline.from_pretrained(upscaler)(
+        "", Image.fromarray(images[2]), 3, guidance_scale=1, generator=generator
+    ).images
+    plain, hole = StableDiffusionEditor(**random_sd15, steps=3), resize(masks[2] * 1.0, 64, 64) > 0
+    (theirs,) = plain.inpaint(np.array(large)[None], hole[None], "can", [5])
+    assert gap(ours, resize(theirs, 16, 16)) <= 1
+    assert gap(ours, plain.inpaint(images, masks, "can", [5] * 3)[2]) > 2
+
+
+@pytest.mark.parametrize(("recipe", "size"), [(None, 64), (Background("wooden table"), 96)])
+def test_small_objects_and_views_reach_the_upscaler(random_sd15, upscaler, recipe, size):
+    editor = StableDiffusionEditor(**{**random_sd15, "size": size}, upscaler=upscaler, steps=1)
+    sides, unet = set(), editor._upscale.pipeline.unet
+    unet.register_forward_pre_hook(lambda _, inputs: sides.add(inputs[0].shape[-1]))
+    episode, imagination = toy.episode(length=3), toy.imagination(recipe, editor)
+    imagination.paint(episode, imagination.edits(episode)[0])
+    assert sides == {toy.SIZE if recipe else 16}

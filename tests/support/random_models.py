@@ -7,7 +7,9 @@ from diffusers import (
     AutoencoderKL,
     ControlNetModel,
     DDIMScheduler,
+    DDPMScheduler,
     StableDiffusionInpaintPipeline,
+    StableDiffusionUpscalePipeline,
     UNet2DConditionModel,
 )
 from transformers import (
@@ -36,6 +38,7 @@ BLOCKS = {
     "attention_head_dim": 2,
     "norm_num_groups": 4,
 }
+UP_BLOCKS = ("UpBlock2D", "CrossAttnUpBlock2D")
 
 
 def tokenizer():
@@ -55,29 +58,46 @@ def save_clip(folder):
     return str(folder)
 
 
+def _parts(levels, prediction="epsilon", **vae):
+    return {
+        "vae": AutoencoderKL(
+            down_block_types=("DownEncoderBlock2D",) * levels,
+            up_block_types=("UpDecoderBlock2D",) * levels,
+            block_out_channels=(8,) * levels,
+            norm_num_groups=4,
+            **vae,
+        ),
+        "text_encoder": CLIPTextModel(CLIPTextConfig(**TEXT)),
+        "tokenizer": tokenizer(),
+        "scheduler": DDIMScheduler(
+            1000, 0.00085, 0.012, "scaled_linear", None, False, False, 1, prediction
+        ),
+    }
+
+
+def save_upscaler(folder):
+    torch.manual_seed(0)
+    StableDiffusionUpscalePipeline(
+        **_parts(3, "v_prediction", scaling_factor=0.08333),
+        unet=UNet2DConditionModel(
+            8, in_channels=7, up_block_types=UP_BLOCKS, num_class_embeds=1000, **BLOCKS
+        ),
+        low_res_scheduler=DDPMScheduler(),
+    ).save_pretrained(folder)
+    return str(folder)
+
+
 def save_stable_diffusion(folder):
     """Returns the settings with which the editor loads them."""
     torch.manual_seed(0)
-    unet = UNet2DConditionModel(
-        8, in_channels=9, up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"), **BLOCKS
-    )
+    unet = UNet2DConditionModel(8, in_channels=9, up_block_types=UP_BLOCKS, **BLOCKS)
     # At its initial scale, self-attention moves a pixel by less than rounding does.
     for name, weight in unet.named_parameters():
         if "attn1" in name:
             weight.data *= 3
     StableDiffusionInpaintPipeline(
-        vae=AutoencoderKL(
-            down_block_types=("DownEncoderBlock2D",) * 4,
-            up_block_types=("UpDecoderBlock2D",) * 4,
-            block_out_channels=(8,) * 4,
-            norm_num_groups=4,
-        ),
-        text_encoder=CLIPTextModel(CLIPTextConfig(**TEXT)),
-        tokenizer=tokenizer(),
+        **_parts(levels=4),
         unet=unet,
-        scheduler=DDIMScheduler(
-            1000, 0.00085, 0.012, "scaled_linear", None, False, False, steps_offset=1
-        ),
         safety_checker=None,
         feature_extractor=None,
         requires_safety_checker=False,
