@@ -7,6 +7,7 @@ imagined: 0.5 # the share of each batch
 held_out: 0.1
 validation_samples: 2048
 workers: null
+vetoes: null # a file that a page of `semaug preview` or `semaug review` saved
 pool:
   _target_: semaug.data.pool.Growth
   start: 8

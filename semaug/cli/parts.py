@@ -1,10 +1,13 @@
-"""What several commands build from the same settings."""
+"""What several commands make of the same settings."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
+import torch
+
 from semaug.cli.build import Settings, build, check_value, without
+from semaug.data.vetoes import read_vetoes
 from semaug.editors.base import Editor
 from semaug.editors.per_frame import PerFrame
 from semaug.episode import Episode
@@ -14,6 +17,8 @@ from semaug.formats.base import choose_cameras
 from semaug.imagine.imagination import Imagination
 from semaug.language.base import CachedLLM
 from semaug.store.cache import Cache
+
+USUAL_THREADS = torch.get_num_threads()
 
 
 def build_imagination(settings: Settings) -> Imagination | None:
@@ -51,3 +56,16 @@ def load_episodes(settings: Settings) -> Sequence[Episode]:
 
 def open_simulator(settings: Settings) -> closing[Any]:
     return closing(build("env", {"_target_": "semaug.sim.make_env", **settings["env"]}))
+
+
+def vetoes_in_force(settings: Settings) -> dict[str, str]:
+    check_value("data.vetoes", file := settings["data"].get("vetoes"), str | None)
+    return read_vetoes(file)
+
+
+def use_threads(threads: int | None) -> None:
+    check_value("threads", threads, int | None)
+    if threads is not None and threads < 1:
+        raise SemaugError(f"threads must be 1 or more, or null, not {threads}.")
+    # Set every time, or one job of a sweep would leave its choice to the next.
+    torch.set_num_threads(threads or USUAL_THREADS)

@@ -4,7 +4,6 @@ import logging
 import warnings
 from pathlib import Path
 
-import torch
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from transformers.utils.logging import disable_progress_bar
@@ -12,6 +11,7 @@ from transformers.utils.logging import disable_progress_bar
 from semaug.cli.bar import StepBar
 from semaug.cli.build import Settings, build, check_value
 from semaug.cli.mistakes import flat
+from semaug.cli.parts import use_threads, vetoes_in_force
 from semaug.errors import SemaugError, listing
 from semaug.models.base import Model
 from semaug.models.checkpoint import read_checkpoint
@@ -22,8 +22,8 @@ FREE = (
     *("output_dir", "cache_dir", "checkpoint_every", "rollouts.", "logger."),
     *("data.workers", "data.validation_samples", "trainer.", "editor.device", "masks.device"),
     *("editor.batch_size", "threads", "llm.device", "llm.timeout", "llm.retries"),
+    *("data.vetoes", "preview."),
 )
-USUAL_THREADS = torch.get_num_threads()
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,9 @@ class Run:
             check_value(key, settings[key], int)
             if not 0 <= settings[key] < 2**32:
                 raise SemaugError(f"{key} must be from 0 to {2**32 - 1}, not {settings[key]}.")
-        _use_threads(settings["threads"])
+        # Vetoes choose samples by what their file says, wherever it lies.
+        self._identity = settings | {"vetoes": sorted(vetoes_in_force(settings))}
+        use_threads(settings["threads"])
         if self.checkpoint.exists():
             self._check_same()
         quieten()
@@ -69,7 +71,7 @@ class Run:
         resuming = self.checkpoint.exists()
         if resuming:
             log.info("Going on from step %d.", read_checkpoint(self.checkpoint)["global_step"])
-        write_json(self._record, self.settings, indent=2)
+        write_json(self._record, self._identity, indent=2)
         model.seed = self.settings["seed"]
         self.trainer.fit(
             model, data, ckpt_path=self.checkpoint if resuming else None, weights_only=True
@@ -78,21 +80,13 @@ class Run:
 
     def _check_same(self) -> None:
         before = dict(flat(read_json(self._record))) if self._record.exists() else {}
-        now = dict(flat(self.settings))
+        now = dict(flat(self._identity))
         changed = [key for key in before | now if before.get(key) != now.get(key)]
         if changed := [key for key in changed if not key.startswith(FREE)]:
             raise SemaugError(
                 f"{self.checkpoint.parent} holds a run that differs in {listing(changed, 4)}. "
                 "Set output_dir to a new folder, or repeat that run's settings to go on with it."
             )
-
-
-def _use_threads(threads: int | None) -> None:
-    check_value("threads", threads, int | None)
-    if threads is not None and threads < 1:
-        raise SemaugError(f"threads must be 1 or more, or null, not {threads}.")
-    # Set every time, or one job of a sweep would leave its choice to the next.
-    torch.set_num_threads(threads or USUAL_THREADS)
 
 
 def quieten() -> None:

@@ -18,6 +18,7 @@ from semaug.data.pool import Growth, Pool
 from semaug.data.resume import BatchNumbers
 from semaug.data.split import split
 from semaug.data.variants import VariantStore, store_real
+from semaug.data.vetoes import read_vetoes
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.imagine.imagination import Imagination
@@ -47,6 +48,7 @@ class EpisodeDataModule(LightningDataModule):
         held_out: The share of the episodes that validation gets.
         validation_samples: The most that one validation reads.
         workers: Loader processes. None leaves two cores to training and uses up to eight others.
+        vetoes: A file of variants to count as rejected, as a preview page saves it.
     """
 
     def __init__(
@@ -63,9 +65,11 @@ class EpisodeDataModule(LightningDataModule):
         codec: Codec | None = None,
         workers: int | None = None,
         seed: int = 0,
+        vetoes: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__()
         self.plan = Plan(batch_size, imagined if imagination else 0.0, seed)
+        self.vetoes = read_vetoes(vetoes)
         episodes = list(progress(episodes, "Reading"))
         self.spec = _common_spec(episodes)
         self.train, self.held_out = split(episodes, held_out)
@@ -79,7 +83,7 @@ class EpisodeDataModule(LightningDataModule):
     def pool(self) -> Pool | None:
         if self.imagination is None:
             return None
-        return Pool(VariantStore(self.imagination, self.cache, self.codec), self.train)
+        return Pool(VariantStore(self.imagination, self.cache, self.codec, self.vetoes), self.train)
 
     @property
     def imagined_instructions(self) -> list[str]:
@@ -92,6 +96,7 @@ class EpisodeDataModule(LightningDataModule):
             "codec": asdict(self.codec),
             "imagination": self.pool and self.pool.store.imagination.description,
             "imagined": self.plan.imagined,
+            "vetoes": sorted(self.vetoes),
             "trained_on": [recording_keys(episode)[0] for episode in self.train],
             "held_out": [recording_keys(episode)[1] for episode in self.held_out],
         }

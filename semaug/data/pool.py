@@ -1,5 +1,6 @@
 """The imagined episodes that a batch may draw on, made by a thread that works ahead of training."""
 
+import logging
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -7,13 +8,17 @@ from dataclasses import dataclass
 
 from semaug.data.plan import Stored
 from semaug.data.variants import Outcome, Variant, VariantStore
-from semaug.episode import Episode
+from semaug.data.vetoes import VETOED
+from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError, listing
+from semaug.imagine.base import Recipe
 from semaug.progress import progress
 from semaug.store.keys import seed_of
 
 # This many rejections before any success mean a wrong setting, not bad luck.
 GIVE_UP = 12
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,15 @@ class Pool:
 
     def __init__(self, store: VariantStore, episodes: Sequence[Episode]) -> None:
         self.store = store
-        self.order = _in_turns([store.variants(episode) for episode in episodes])
+        variants = [store.variants(episode) for episode in episodes]
+        edits = [[variant.edit for variant in one] for one in variants]
+        self.order = [variants[episode][edit] for episode, edit in in_turns(edits)]
         if not self.order:
-            instructions = dict.fromkeys(episode.instruction for episode in episodes)
-            raise SemaugError(
-                f"There is nothing to imagine. {store.imagination.recipe.advice()} "
-                f"The training episodes say {listing(instructions, 5)}."
+            raise nothing_fits(store.imagination.recipe, episodes)
+        if store.vetoes and not any(variant.key in store.vetoes for variant in self.order):
+            log.warning(
+                "No veto names a variant that this run trains on. A variant has another key once "
+                "its recipe, masks, editor or augment.seed changes."
             )
         self.outcomes: list[Outcome] = []
         self._kept: list[Variant] = []
@@ -81,11 +89,13 @@ class Pool:
             self._wait_beyond(size)
         if not self._kept:
             reasons = Counter(outcome.rejected for outcome in self.outcomes)
+            if set(reasons) == {VETOED}:
+                raise SemaugError("Every variant is vetoed. Take some out of data.vetoes.")
             raise SemaugError(
                 f"All {len(self.outcomes)} edits that were tried failed: "
                 f"{'; '.join(str(reason) for reason, _ in reasons.most_common(3))}. "
                 "If something wasn't found, name it in plain words (augment.source or "
-                "augment.region)."
+                "augment.region). `semaug preview` shows them."
             )
         return self._kept[:count]
 
@@ -101,7 +111,7 @@ class Pool:
 
     def _more(self) -> bool:
         tried = len(self.outcomes)
-        hopeless = tried >= GIVE_UP and not self._kept
+        hopeless = not self._kept and sum(o.rejected != VETOED for o in self.outcomes) >= GIVE_UP
         return tried < len(self.order) and len(self._kept) < self._wanted and not hopeless
 
     def _produce(self) -> None:
@@ -126,11 +136,22 @@ class Pool:
             self._changed.notify_all()
 
 
-def _in_turns(by_episode: Sequence[Sequence[Variant]]) -> list[Variant]:
-    """One variant of every episode, then a second of each, so that a small pool is a varied one."""
+def in_turns(by_episode: Sequence[Sequence[Edit]]) -> list[tuple[int, int]]:
+    """One edit of every episode, then a second of each, so that a small pool is a varied one.
+
+    Each is given as its episode's place, and its own among that episode's edits.
+    """
     ranked = [
-        ((turn, seed_of(index)), variant)
-        for index, variants in enumerate(by_episode)
-        for turn, variant in enumerate(sorted(variants, key=lambda variant: variant.edit.seed))
+        (turn, seed_of(episode), episode, place)
+        for episode, edits in enumerate(by_episode)
+        for turn, (place, _) in enumerate(sorted(enumerate(edits), key=lambda pair: pair[1].seed))
     ]
-    return [variant for _, variant in sorted(ranked, key=lambda pair: pair[0])]
+    return [(episode, place) for _, _, episode, place in sorted(ranked)]
+
+
+def nothing_fits(recipe: Recipe, episodes: Sequence[Episode]) -> SemaugError:
+    instructions = dict.fromkeys(episode.instruction for episode in episodes)
+    return SemaugError(
+        f"There is nothing to imagine. {recipe.advice()} "
+        f"The training episodes say {listing(instructions, 5)}."
+    )

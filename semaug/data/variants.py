@@ -1,18 +1,30 @@
 """Real and imagined episodes as shards in the cache. Each is made once, by whoever is first."""
 
 import threading
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from time import perf_counter
 
+from semaug.data.regions import write_regions
+from semaug.data.timing import TimedMasks
+from semaug.data.verdicts import Verdict, read_verdict
+from semaug.data.vetoes import VETOED
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected
+from semaug.imagine.base import EditedVideo, Painted
 from semaug.imagine.imagination import Imagination
 from semaug.masks.cached import CachedMasks
 from semaug.store.cache import Cache
 from semaug.store.codec import Codec
-from semaug.store.files import locked, read_json, write_json
-from semaug.store.keys import episode_key, key_of
+from semaug.store.files import locked
+from semaug.store.keys import episode_key, key_of, recording_keys
 from semaug.store.shards import is_whole, write_shard
+from semaug.video import Frames
+
+# Rejected edits are only ever looked at.
+GLIMPSE = Codec(max_side=416, quality=80)
 
 
 @dataclass(frozen=True)
@@ -46,12 +58,21 @@ def store_real(episode: Episode, cache: Cache, codec: Codec) -> Path:
 
 
 class VariantStore:
-    def __init__(self, imagination: Imagination, cache: Cache, codec: Codec) -> None:
-        masks = CachedMasks(imagination.masks, cache)
+    """
+    Args:
+        vetoes: Keys of variants that count as rejected, whatever the gate said or would say.
+    """
+
+    def __init__(
+        self, imagination: Imagination, cache: Cache, codec: Codec, vetoes: Collection[str] = ()
+    ) -> None:
+        # A question that reaches the outer one and not the inner one was answered by the cache.
+        self._searched = TimedMasks(imagination.masks)
+        self._asked = TimedMasks(CachedMasks(self._searched, cache))
         self.imagination = Imagination(
-            imagination.recipe, masks, imagination.editor, imagination.seed
+            imagination.recipe, self._asked, imagination.editor, imagination.seed
         )
-        self.cache, self.codec = cache, codec
+        self.cache, self.codec, self.vetoes = cache, codec, vetoes
         # An editor's scheduler and attention hold state while they run.
         self._editing = threading.Lock()
 
@@ -64,23 +85,55 @@ class VariantStore:
         return self.cache.shard(variant.key)
 
     def look_up(self, variant: Variant) -> Outcome | None:
-        if is_whole(self.path(variant)):
-            return Outcome(variant, None, fresh=False)
-        try:
-            reason = read_json(self.cache.verdict(variant.key))["rejected"]
-        except (FileNotFoundError, ValueError):
-            return None
-        return Outcome(variant, reason, fresh=False)
+        if variant.key in self.vetoes:
+            return Outcome(variant, VETOED, fresh=False)
+        verdict = read_verdict(self.cache, variant.key)
+        if verdict and (verdict.rejected is not None or is_whole(self.path(variant))):
+            return Outcome(variant, verdict.rejected, fresh=False)
+        return None
 
     def make(self, variant: Variant) -> Outcome:
         with self._editing, locked(self.path(variant)):
             if known := self.look_up(variant):
                 return known
-            try:
-                imagined = self.imagination.apply(variant.source, variant.edit)
-            except Rejected as reason:
-                verdict = {"source": variant.source.name, "edit": asdict(variant.edit)}
-                write_json(self.cache.verdict(variant.key), {**verdict, "rejected": str(reason)})
-                return Outcome(variant, str(reason), fresh=True)
+            source, asked, searched = variant.source, self._asked.seconds, self._searched.seconds
+            original = store_real(source, self.cache, self.codec)
+            asked.clear()
+            searched.clear()
+            start = perf_counter()
+            painted, rejected = self._attempt(variant)
+            write_regions(self.cache.regions(variant.key), list(source.frames), painted)
+            Verdict(
+                key=variant.key,
+                rejected=rejected,
+                source=source.name,
+                instruction=source.instruction,
+                steps=len(source),
+                recording=recording_keys(source)[1],
+                original=original.stem,
+                edit=asdict(variant.edit),
+                made_with=self.imagination.description,
+                unedited={name: why for name, why in painted.items() if isinstance(why, str)},
+                mask_seconds=sum(asked) if len(asked) == len(searched) else None,
+                edit_seconds=perf_counter() - start - sum(asked),
+            ).save(self.cache)
+            return Outcome(variant, rejected, fresh=True)
+
+    def _attempt(self, variant: Variant) -> tuple[Painted, str | None]:
+        """Stores the edit, apart from training's if it fails. Gives it, and why it failed."""
+        source, edit = variant.source, variant.edit
+        painted: Painted = {}
+        try:
+            painted = self.imagination.paint(source, edit)
+            imagined = self.imagination.accept(source, edit, painted)
             write_shard(self.path(variant), imagined, self.codec)
-            return Outcome(variant, None, fresh=True)
+        except Rejected as reason:
+            if edited := {
+                name: new for name, new in painted.items() if isinstance(new, EditedVideo)
+            }:
+                # An editor that paints as frames are read may fail once more.
+                with suppress(Rejected):
+                    failed = replace(source, frames=Frames(edited))
+                    write_shard(self.cache.rejected(variant.key), failed, GLIMPSE)
+            return painted, str(reason)
+        return painted, None

@@ -21,6 +21,16 @@ class Cache:
     def verdict(self, key: str) -> Path:
         return self._path("verdicts", key, "json")
 
+    def rejected(self, key: str) -> Path:
+        return self._path("rejected", key, "tar")
+
+    def regions(self, key: str) -> Path:
+        return self._path("regions", key, "npz")
+
+    def judged(self) -> list[str]:
+        """The key of every variant that has a verdict."""
+        return sorted(path.stem for path in self.folder.glob("v1/verdicts/*/*.json"))
+
     def reply(self, key: str) -> Path:
         return self._path("replies", key, "json")
 

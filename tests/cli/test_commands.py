@@ -97,6 +97,14 @@ def test_a_folder_goes_on_with_its_own_run_and_refuses_another(semaug, own, tmp_
         semaug("train", "run", *own, "seed=1")
     assert json.loads((tmp_path / "run/settings.json").read_text())["seed"] == 0
 
+    (vetoes := tmp_path / "vetoes.txt").write_text(f"semaug vetoes 1\n{'a' * 32}")
+    semaug("train", "strict", *own, f"data.vetoes={vetoes}")
+    vetoes = vetoes.rename(tmp_path / "moved.txt")
+    semaug("train", "strict", *own, f"data.vetoes={vetoes}")
+    vetoes.write_text(f"semaug vetoes 1\n{'b' * 32}")
+    with pytest.raises(SystemExit, match="differs in 'vetoes'"):
+        semaug("train", "strict", *own, f"data.vetoes={vetoes}")
+
 
 def test_the_editors_training_resumes_after_a_crash(semaug, tmp_path, monkeypatch):
     from semaug.models.editor import EditorTraining

@@ -1,0 +1,65 @@
+"""Where a variant's edits lie, kept so that its masks can be shown as they were used."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from semaug.errors import SemaugError
+from semaug.imagine.base import EditedVideo, Painted
+from semaug.masks.track import Track
+from semaug.store.files import atomic
+from semaug.video import Pixels
+
+Stage = dict[str, Track]
+
+
+class Role(IntEnum):
+    """Where recipes are composed, the highest that any of them gives a pixel counts."""
+
+    NONE = 0
+    PROTECTED = 1
+    TARGET = 2
+    TWIN = 3
+
+
+def write_regions(path: Path, cameras: Sequence[str], painted: Painted) -> None:
+    arrays = {}
+    for number, camera in enumerate(cameras):
+        video = painted.get(camera)
+        for place, stage in enumerate(video.stages() if isinstance(video, EditedVideo) else []):
+            found = stage.found
+            tracks = {"target": found.target, "twin": found.twin, "protected": found.protected}
+            if stage.spill is not None:
+                tracks["spill"] = Track(*stage.shape[:3]).filled(stage.spill)
+            arrays |= {f"{number}.{place}.{name}": one.to_bytes() for name, one in tracks.items()}
+    with atomic(path) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_regions(path: Path) -> dict[int, list[Stage]]:
+    """The stages of each edited camera, by the camera's number."""
+    cameras: dict[int, dict[str, Stage]] = defaultdict(lambda: defaultdict(dict))
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            for label, data in file.items():
+                number, place, name = label.split(".")
+                cameras[int(number)][place][name] = Track.from_bytes(data)
+    except FileNotFoundError:
+        return {}
+    except (BadZipFile, EOFError, ValueError) as error:
+        raise SemaugError(f"{path} is damaged. Delete it.") from error
+    return {number: list(stages.values()) for number, stages in cameras.items()}
+
+
+def roles(stages: Sequence[Stage], step: int) -> Pixels:
+    """Each pixel's Role (H, W). A new shape's spill counts as target."""
+    maps = []
+    for stage in stages:
+        target = stage["target"][step] | (stage["spill"][step] if "spill" in stage else False)
+        masks = [stage["protected"][step], stage["twin"][step], target]
+        maps.append(np.select(masks, np.uint8([Role.PROTECTED, Role.TWIN, Role.TARGET])))
+    return np.max(maps, axis=0)

@@ -1,0 +1,47 @@
+"""What the cache knows of each variant that was tried, kept or not."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from semaug.store.cache import Cache
+from semaug.store.files import read_json, write_json
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """With the files that it names, all that it takes to show a variant without dataset or model.
+
+    Attributes:
+        rejected: The reason, or None if the variant was kept.
+        source: The name of the real episode; `instruction` and `steps` are its own too.
+        recording: Knows the source again in a dataset, whichever cameras are chosen.
+        original: The key of the source's shard.
+        made_with: The Imagination's description.
+        unedited: Why a camera kept its frames, by its name.
+        mask_seconds: None if any of its masks came from the cache.
+        edit_seconds: For painting, the gate and encoding.
+    """
+
+    key: str
+    rejected: str | None
+    source: str
+    instruction: str
+    steps: int
+    recording: str
+    original: str
+    edit: dict[str, Any]
+    made_with: dict[str, Any]
+    unedited: dict[str, str]
+    mask_seconds: float | None
+    edit_seconds: float
+
+    def save(self, cache: Cache) -> None:
+        write_json(cache.verdict(self.key), asdict(self))
+
+
+def read_verdict(cache: Cache, key: str) -> Verdict | None:
+    """None if it is absent or damaged, in which case the variant is made again."""
+    try:
+        return Verdict(**read_json(cache.verdict(key)))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
