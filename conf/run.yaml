@@ -16,3 +16,8 @@ rollouts: # where there is a simulator
   episodes: 100
   scenes: test
   videos: 3
+
+preview: # for `semaug preview`, which takes all of training's settings
+  _target_: semaug.evaluation.preview.Preview
+  episodes: 3 # how many, or a list of their numbers
+  variants: 2 # of each, at most

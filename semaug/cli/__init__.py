@@ -6,6 +6,8 @@ from collections.abc import Sequence
 USAGE = """\
 usage: semaug COMMAND [KEY=VALUE ...]
 
+  preview   Imagine a few episodes, with train's settings, and write a page that plays them.
+  review    Write that page for all that the cache holds, to veto variants on.
   train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
   eval      Score checkpoint=RUN/last.ckpt.
 
@@ -13,6 +15,8 @@ usage: semaug COMMAND [KEY=VALUE ...]
 
 # Each command's module, and its config. Those with none start from `starting_point`.
 COMMANDS = {
+    "preview": ("previewing", None),
+    "review": ("reviewing", "review"),
     "train": ("training", None),
     "eval": ("scoring", "eval"),
 }

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from semaug.cli.build import Settings, build, check_value, without
+from semaug.data.module import EpisodeDataModule
 from semaug.data.vetoes import read_vetoes
 from semaug.editors.base import Editor
 from semaug.editors.per_frame import PerFrame
@@ -21,37 +22,17 @@ from semaug.store.cache import Cache
 USUAL_THREADS = torch.get_num_threads()
 
 
-def build_imagination(settings: Settings) -> Imagination | None:
-    augment = settings["augment"]
-    if augment["_target_"] is None:
-        return None
-    check_value("augment.seed", augment["seed"], int)
-    check_value("per_frame", settings["per_frame"], bool)
-    editor: Editor = build("editor", settings["editor"])
-    given = {}
-    if settings.get("llm"):
-        given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
-    return Imagination(
-        build("augment", without(augment, "seed"), **given),
-        build("masks", settings["masks"]),
-        PerFrame(editor) if settings["per_frame"] else editor,
-        augment["seed"],
+def build_data(settings: Settings) -> EpisodeDataModule:
+    # Whatever can fail fast comes before whatever takes long.
+    vetoes_in_force(settings)
+    return build(
+        "data",
+        without(settings["data"], "path", "cameras", "demonstrations"),
+        imagination=_imagination(settings),
+        episodes=_episodes(settings),
+        cache_dir=str(settings["cache_dir"]),
+        seed=settings["seed"],
     )
-
-
-def load_episodes(settings: Settings) -> Sequence[Episode]:
-    """The dataset's, or else the simulator's demonstrations."""
-    data = settings["data"]
-    if data["path"] is not None:
-        return open_dataset(str(data["path"]), data["cameras"])
-    if not settings.get("env"):
-        raise SemaugError("There is no data. Set data.path to a dataset's folder.")
-    from semaug.sim.expert import collect
-
-    check_value("data.demonstrations", data["demonstrations"], int)
-    with open_simulator(settings) as env:
-        choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
-        return collect(env, data["demonstrations"])
 
 
 def open_simulator(settings: Settings) -> closing[Any]:
@@ -69,3 +50,36 @@ def use_threads(threads: int | None) -> None:
         raise SemaugError(f"threads must be 1 or more, or null, not {threads}.")
     # Set every time, or one job of a sweep would leave its choice to the next.
     torch.set_num_threads(threads or USUAL_THREADS)
+
+
+def _imagination(settings: Settings) -> Imagination | None:
+    augment = settings["augment"]
+    if augment["_target_"] is None:
+        return None
+    check_value("augment.seed", augment["seed"], int)
+    check_value("per_frame", settings["per_frame"], bool)
+    editor: Editor = build("editor", settings["editor"])
+    given = {}
+    if settings.get("llm"):
+        given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
+    return Imagination(
+        build("augment", without(augment, "seed"), **given),
+        build("masks", settings["masks"]),
+        PerFrame(editor) if settings["per_frame"] else editor,
+        augment["seed"],
+    )
+
+
+def _episodes(settings: Settings) -> Sequence[Episode]:
+    """The dataset's, or else the simulator's demonstrations."""
+    data = settings["data"]
+    if data["path"] is not None:
+        return open_dataset(str(data["path"]), data["cameras"])
+    if not settings.get("env"):
+        raise SemaugError("There is no data. Set data.path to a dataset's folder.")
+    from semaug.sim.expert import collect
+
+    check_value("data.demonstrations", data["demonstrations"], int)
+    with open_simulator(settings) as env:
+        choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
+        return collect(env, data["demonstrations"])

@@ -6,8 +6,8 @@ from pathlib import Path
 from hydra.utils import get_class
 from lightning import seed_everything
 
-from semaug.cli.build import Settings, build, without
-from semaug.cli.parts import build_imagination, load_episodes, open_simulator
+from semaug.cli.build import Settings, build
+from semaug.cli.parts import build_data, open_simulator
 from semaug.cli.runs import Run
 from semaug.data.module import EpisodeDataModule
 from semaug.errors import SemaugError
@@ -30,15 +30,7 @@ def run(settings: Settings, folder: Path) -> None:
     # Whatever can fail fast comes before whatever takes long.
     rollouts: Rollouts = build("rollouts", settings["rollouts"])
     _check_tasks(settings, rollouts)
-    imagination = build_imagination(settings)
-    data: EpisodeDataModule = build(
-        "data",
-        without(settings["data"], "path", "cameras", "demonstrations"),
-        episodes=load_episodes(settings),
-        imagination=imagination,
-        cache_dir=str(settings["cache_dir"]),
-        seed=settings["seed"],
-    )
+    data = build_data(settings)
     pool = data.pool
     model = _model(settings, data)
     model.origin |= _whereabouts(settings, data, rollouts)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -26,10 +27,10 @@ class Role(IntEnum):
     TWIN = 3
 
 
-def write_regions(path: Path, cameras: Sequence[str], painted: Painted) -> None:
-    arrays = {}
-    for number, camera in enumerate(cameras):
-        video = painted.get(camera)
+def write_regions(path: Path, painted: Painted) -> None:
+    # Cameras are numbered, since their names could be anything.
+    arrays: dict[str, Any] = {"cameras": np.array(list(painted), str)}
+    for number, video in enumerate(painted.values()):
         for place, stage in enumerate(video.stages() if isinstance(video, EditedVideo) else []):
             found = stage.found
             tracks = {"target": found.target, "twin": found.twin, "protected": found.protected}
@@ -37,22 +38,24 @@ def write_regions(path: Path, cameras: Sequence[str], painted: Painted) -> None:
                 tracks["spill"] = Track(*stage.shape[:3]).filled(stage.spill)
             arrays |= {f"{number}.{place}.{name}": one.to_bytes() for name, one in tracks.items()}
     with atomic(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)
 
 
-def read_regions(path: Path) -> dict[int, list[Stage]]:
-    """The stages of each edited camera, by the camera's number."""
-    cameras: dict[int, dict[str, Stage]] = defaultdict(lambda: defaultdict(dict))
+def read_regions(path: Path) -> dict[str, list[Stage]]:
+    """The stages of each edited camera."""
     try:
         with np.load(path, allow_pickle=False) as file:
-            for label, data in file.items():
-                number, place, name = label.split(".")
-                cameras[int(number)][place][name] = Track.from_bytes(data)
+            arrays = dict(file)
     except FileNotFoundError:
         return {}
     except (BadZipFile, EOFError, ValueError) as error:
         raise SemaugError(f"{path} is damaged. Delete it.") from error
-    return {number: list(stages.values()) for number, stages in cameras.items()}
+    names = arrays.pop("cameras").tolist()
+    cameras: dict[str, dict[str, Stage]] = defaultdict(lambda: defaultdict(dict))
+    for label, data in arrays.items():
+        number, place, name = label.split(".")
+        cameras[names[int(number)]][place][name] = Track.from_bytes(data)
+    return {camera: list(stages.values()) for camera, stages in cameras.items()}
 
 
 def roles(stages: Sequence[Stage], step: int) -> Pixels:

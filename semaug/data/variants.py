@@ -102,7 +102,7 @@ class VariantStore:
             searched.clear()
             start = perf_counter()
             painted, rejected = self._attempt(variant)
-            write_regions(self.cache.regions(variant.key), list(source.frames), painted)
+            write_regions(self.cache.regions(variant.key), painted)
             Verdict(
                 key=variant.key,
                 rejected=rejected,
@@ -128,9 +128,8 @@ class VariantStore:
             imagined = self.imagination.accept(source, edit, painted)
             write_shard(self.path(variant), imagined, self.codec)
         except Rejected as reason:
-            if edited := {
-                name: new for name, new in painted.items() if isinstance(new, EditedVideo)
-            }:
+            edited = {name: new for name, new in painted.items() if isinstance(new, EditedVideo)}
+            if edited:
                 # An editor that paints as frames are read may fail once more.
                 with suppress(Rejected):
                     failed = replace(source, frames=Frames(edited))

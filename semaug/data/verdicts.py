@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from semaug.progress import progress
 from semaug.store.cache import Cache
 from semaug.store.files import read_json, write_json
 
@@ -35,6 +36,10 @@ class Verdict:
     mask_seconds: float | None
     edit_seconds: float
 
+    @property
+    def recipe(self) -> str:
+        return self.made_with["recipe"]["name"]
+
     def save(self, cache: Cache) -> None:
         write_json(cache.verdict(self.key), asdict(self))
 
@@ -45,3 +50,14 @@ def read_verdict(cache: Cache, key: str) -> Verdict | None:
         return Verdict(**read_json(cache.verdict(key)))
     except (FileNotFoundError, ValueError, TypeError):
         return None
+
+
+def cached_verdicts(cache: Cache) -> list[Verdict]:
+    """All that the cache holds, by recipe, then episode, then prompt."""
+
+    def order(one: Verdict) -> tuple[object, ...]:
+        # By length first, which puts episode 9 before episode 10.
+        return one.recipe, len(one.source), one.source, one.edit["prompt"] or ""
+
+    found = (read_verdict(cache, key) for key in progress(cache.judged(), "Listing", "variant"))
+    return sorted(filter(None, found), key=order)

@@ -9,6 +9,7 @@ from typing import Any
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted
 from semaug.evaluation.detection import score_detector
+from semaug.evaluation.edits import made_with
 from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report
 from semaug.evaluation.rollouts import Rollouts, roll_out
@@ -18,8 +19,6 @@ from semaug.models.rt1 import RT1
 from semaug.models.success_detector import SuccessDetector
 from semaug.sim import SCENES, make_env
 from semaug.store.keys import recording_keys
-
-MASKS = {"text": "from text (OWL-ViT and SAM)", "dataset": "the dataset's own"}
 
 
 def evaluate(
@@ -78,15 +77,8 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
         source = counted(count, "simulated demonstration" if origin.get("env") else "episode")
     used = {"Trained on": source, "Recipe": "none"}
     if imagination := origin.get("imagination"):
-        share = f"{origin['imagined']:.0%} of each batch"
-        used["Recipe"] = f"{imagination['recipe']['name']}, {share}"
-        if imagination["editor"]:
-            masks = imagination["masks"]["name"]
-            simulated = masks == "dataset" and not dataset and origin.get("env")
-            used["Editor"] = imagination["editor"]["name"]
-            if imagination["editor"].get("per_frame"):
-                used["Editor"] += ", on every frame separately"
-            used["Masks"] = "the simulator's" if simulated else MASKS.get(masks, masks)
+        used |= made_with(imagination, simulated=not dataset and bool(origin.get("env")))
+        used["Recipe"] += f", {origin['imagined']:.0%} of each batch"
     return used
 
 

@@ -1,14 +1,17 @@
 """What a run imagined: a count, the rejections, and a picture of before and after."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from semaug.data.module import EpisodeDataModule
 from semaug.data.variants import Outcome
+from semaug.data.verdicts import Verdict, read_verdict
 from semaug.episode import Episode
+from semaug.errors import counted
 from semaug.evaluation.report import Report, Table
 from semaug.progress import progress
 from semaug.store.files import atomic
@@ -54,24 +57,53 @@ def count_edits(outcomes: Sequence[Outcome], data: EpisodeDataModule, report: Re
     report.used["Imagined episodes"] = "{made} made, {cached} cached, {rejected} rejected".format(
         **counts
     )
-    problems = Counter(("rejected", one.rejected) for one in outcomes if one.rejected)
-    for outcome in kept:
-        provenance = Shard(data.pool.store.path(outcome.variant)).episode().provenance or {}
-        problems.update((f"{name} unedited", why) for name, why in provenance["unedited"].items())
-    if problems:
-        rows = [[what, why, str(count)] for (what, why), count in problems.most_common()]
-        report.tables.append(Table("Edits left out", ["What", "Why", "Episodes"], rows))
-    if counts["rejected"]:
-        report.tables.append(_acceptance(outcomes))
+    verdicts = (read_verdict(data.cache, outcome.variant.key) for outcome in kept)
+    report.tables += _losses(
+        [(one.variant.edit.instruction, one.rejected) for one in outcomes],
+        [verdict.unedited for verdict in verdicts if verdict],
+    )
 
 
-def _acceptance(outcomes: Sequence[Outcome]) -> Table:
-    """Worst first, since a task that loses more edits than the others skews the mix."""
-    tried = Counter(one.variant.edit.instruction for one in outcomes)
-    kept = Counter(one.variant.edit.instruction for one in outcomes if one.rejected is None)
-    tasks = sorted(tried, key=lambda task: kept[task] / tried[task])
-    rows = [[one, f"{kept[one]}/{tried[one]}", f"{kept[one] / tried[one]:.0%}"] for one in tasks]
-    return Table("Edits kept, by task", ["Task", "Kept", "Share"], rows)
+def judged(verdicts: Sequence[Verdict]) -> Report:
+    """What made some cached variants, and what the gate said of them."""
+    kept = [verdict for verdict in verdicts if verdict.rejected is None]
+    makers: dict[str, set[str]] = {}
+    for verdict in verdicts:
+        for what, how in made_with(verdict.made_with).items():
+            makers.setdefault(what, set()).add(how)
+    used = {what: "; ".join(sorted(hows)) for what, hows in makers.items()}
+    used["Gate"] = f"kept {len(kept)} of {counted(len(verdicts), 'variant')}"
+    results = [(verdict.edit["instruction"], verdict.rejected) for verdict in verdicts]
+    return Report(used, tables=_losses(results, [verdict.unedited for verdict in kept]))
+
+
+def made_with(description: Mapping[str, Any], simulated: bool = False) -> dict[str, str]:
+    """An Imagination's description, in words."""
+    used = {"Recipe": description["recipe"]["name"]}
+    if editor := description["editor"]:
+        used["Editor"] = editor["name"] + ", on every frame separately" * ("per_frame" in editor)
+        masks = description["masks"]["name"]
+        own = "the simulator's" if simulated else "the dataset's own"
+        used["Masks"] = {"text": "from text", "dataset": own}.get(masks, masks)
+    return used
+
+
+def _losses(
+    results: Sequence[tuple[str, str | None]], unedited: Sequence[Mapping[str, str]]
+) -> list[Table]:
+    """From each variant's task and why it was rejected, and each kept one's unedited cameras."""
+    problems = Counter(("rejected", why) for _, why in results if why is not None)
+    problems.update((f"{name} unedited", why) for one in unedited for name, why in one.items())
+    rows = [[what, why, str(count)] for (what, why), count in problems.most_common()]
+    tables = [Table("Edits left out", ["What", "Why", "Episodes"], rows)] if rows else []
+    tried = Counter(task for task, _ in results)
+    kept = Counter(task for task, why in results if why is None)
+    if kept != tried:
+        # Worst first, since a task that loses more edits than the others skews the mix.
+        tasks = sorted(tried, key=lambda task: kept[task] / tried[task])
+        rows = [[t, f"{kept[t]}/{tried[t]}", f"{kept[t] / tried[t]:.0%}"] for t in tasks]
+        tables.append(Table("Edits kept, by task", ["Task", "Kept", "Share"], rows))
+    return tables
 
 
 def _row(episode: Episode) -> Image.Image:

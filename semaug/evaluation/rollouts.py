@@ -1,22 +1,21 @@
 """Closed-loop success in a simulator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import av
 from scipy.stats import binomtest
 
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.report import Report, Table
+from semaug.evaluation.videos import write_video
 from semaug.models.policy import Policy
 from semaug.progress import progress
 from semaug.sim import SCENES, make_env
 from semaug.store.files import atomic
 from semaug.store.keys import key_of
-from semaug.video import Pixels
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,8 @@ def roll_out(
                 if env.render_mode:
                     task = label if label.isidentifier() else key_of(label)
                     name = f"{task}_{number}_{'success' if success else 'failure'}.mp4"
-                    _write_video(folder / "videos" / name, env.render(), env.metadata["render_fps"])
+                    with atomic(folder / "videos" / name) as partial:
+                        write_video(partial, env.render(), env.metadata["render_fps"])
                     report.files["Videos"] = folder / "videos"
             rate, (low, high) = wins / plan.episodes, interval(wins, plan.episodes)
             name = f"success/{label}"
@@ -79,12 +79,3 @@ def _attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
         seen, _, done, out_of_time, info = env.step(action)
         if done or out_of_time:
             return bool(info["success"])
-
-
-def _write_video(path: Path, frames: Sequence[Pixels], fps: int) -> None:
-    with atomic(path) as partial, av.open(partial, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", fps)
-        stream.height, stream.width = frames[0].shape[:2]
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-        container.mux(stream.encode())

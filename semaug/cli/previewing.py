@@ -1,0 +1,25 @@
+"""`semaug preview`."""
+
+from pathlib import Path
+
+from semaug.cli.build import Settings, build
+from semaug.cli.parts import build_data, use_threads
+from semaug.errors import counted
+from semaug.evaluation.edits import judged
+from semaug.evaluation.page import write_page
+from semaug.evaluation.preview import Preview
+
+
+def run(settings: Settings, folder: Path) -> None:
+    use_threads(settings["threads"])
+    preview: Preview = build("preview", settings["preview"])
+    data = build_data(settings)
+    verdicts, costs = preview.make(data)
+    count, path = len(data.train) + len(data.held_out), settings["data"]["path"]
+    source = counted(count, "simulated demonstration")
+    if path is not None:
+        source = f"{counted(count, 'recorded episode')} from {path}"
+    report = judged(verdicts)
+    report.used = {"Data": source, **report.used, **costs}
+    write_page(folder / "preview.html", "Preview", report, verdicts, data.cache, data.vetoes)
+    report.show()

@@ -1,0 +1,46 @@
+"""`semaug review`."""
+
+from math import ceil
+from pathlib import Path
+
+from semaug.cli.build import Settings, check_value
+from semaug.cli.parts import vetoes_in_force
+from semaug.data.verdicts import cached_verdicts
+from semaug.errors import SemaugError, listing
+from semaug.evaluation.edits import judged
+from semaug.evaluation.page import write_page
+from semaug.formats import open_dataset
+from semaug.progress import progress
+from semaug.store.cache import Cache
+from semaug.store.keys import recording_keys
+
+PAGE = 500
+
+
+def run(settings: Settings, folder: Path) -> None:
+    cache, vetoes = Cache(str(settings["cache_dir"])), vetoes_in_force(settings)
+    check_value("page", page := settings["page"], int)
+    verdicts, scope = cached_verdicts(cache), {"Cache": str(cache.folder)}
+    if (path := settings["data"]["path"]) is not None:
+        known = {recording_keys(one)[1] for one in progress(open_dataset(str(path)), "Reading")}
+        verdicts, scope["Data"] = [one for one in verdicts if one.recording in known], str(path)
+    if not verdicts:
+        raise SemaugError(
+            f"{cache.folder} holds no variants{f' of {path}' if path else ''}. Set cache_dir to "
+            "the one that `semaug preview` or `semaug train` filled."
+        )
+    if (recipe := settings["recipe"]) is not None:
+        cached = sorted({one.recipe for one in verdicts})
+        if not (verdicts := [one for one in verdicts if one.recipe == recipe]):
+            raise SemaugError(f"No variant is of recipe={recipe}. Choose from {listing(cached)}.")
+
+    if not 1 <= page <= (pages := ceil(len(verdicts) / PAGE)):
+        raise SemaugError(f"There is no page={page}. The last is {pages}.")
+    report = judged(verdicts)
+    report.used = scope | report.used
+    if pages > 1:
+        more = f". For the next, save, and add page={page + 1} data.vetoes=FILE" * (page < pages)
+        report.used["Part"] = f"{page} of {pages}, with up to {PAGE} variants{more}"
+    shown = verdicts[(page - 1) * PAGE : page * PAGE]
+    write_page(folder / "review.html", "Review", report, shown, cache, vetoes)
+    report.show()

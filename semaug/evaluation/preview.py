@@ -1,0 +1,85 @@
+"""A few variants, made ahead of a run so that they can be looked at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from semaug.data.module import EpisodeDataModule
+from semaug.data.pool import in_turns, nothing_fits
+from semaug.data.variants import VariantStore, store_real
+from semaug.data.verdicts import Verdict, read_verdict
+from semaug.episode import Edit, Episode
+from semaug.errors import SemaugError, counted, listing
+from semaug.evaluation.estimate import estimate
+from semaug.progress import progress
+
+
+@dataclass(frozen=True)
+class Preview:
+    """
+    Attributes:
+        episodes: How many, or a list of their numbers.
+        variants: The most that is shown of each.
+    """
+
+    episodes: int | Sequence[int] = 3
+    variants: int = 2
+
+    def __post_init__(self) -> None:
+        given = self.episodes
+        listed = isinstance(given, list | tuple) and {type(one) for one in given} == {int}
+        if not listed and not (type(given) is int and given > 0):
+            raise SemaugError(
+                f"preview.episodes is a count above 0 or a list such as [0,7], not {given!r}."
+            )
+        if self.variants < 1:
+            raise SemaugError(f"preview.variants must be 1 or more, not {self.variants}.")
+
+    def make(self, data: EpisodeDataModule) -> tuple[list[Verdict], dict[str, str]]:
+        """The chosen variants' verdicts, and what they say of the whole dataset's cost."""
+        if data.imagination is None:
+            raise SemaugError("augment=none and data.imagined=0 leave nothing to preview.")
+        # Without the vetoes, since a user must see a variant in order to lift one.
+        store = VariantStore(data.imagination, data.cache, data.codec)
+        episodes = [*data.train, *data.held_out]
+        edits = [data.imagination.edits(episode) for episode in episodes]
+        if not any(edits):
+            raise nothing_fits(data.imagination.recipe, data.train)
+        wanted = []
+        for place, choices in self._choose(episodes, edits, len(data.train)).items():
+            variants = store.variants(episodes[place])
+            wanted += [variants[choice] for choice in choices[: self.variants]]
+            store_real(episodes[place], data.cache, data.codec)
+        if missing := [variant for variant in wanted if store.look_up(variant) is None]:
+            # Now, so that loading isn't timed as editing.
+            store.imagination.load()
+            for variant in progress(missing, "Imagining", "variant", slow=True):
+                store.make(variant)
+        keys = dict.fromkeys(variant.key for variant in wanted)
+        verdicts = [verdict for key in keys if (verdict := read_verdict(data.cache, key))]
+
+        work = [(episode, some) for episode, some in zip(data.train, edits, strict=False) if some]
+        total, earlier = sum(len(some) for _, some in work), len(wanted) - len(missing)
+        return verdicts, {
+            "In all": f"{counted(total, 'variant')} of {counted(len(work), 'training episode')}",
+            **estimate(verdicts, data.cache, work, sum(map(len, episodes))),
+            "Scaled from": f"{counted(len(missing), 'variant')} made now"
+            + f", and {earlier} from the cache as timed when made" * bool(earlier),
+        }
+
+    def _choose(
+        self, episodes: Sequence[Episode], edits: Sequence[Sequence[Edit]], trained: int
+    ) -> dict[int, list[int]]:
+        """Places of episodes, each with those of its edits, in the order that training asks."""
+        order: dict[int, list[int]] = {}
+        for place, choice in sorted(in_turns(edits), key=lambda pair: pair[0] >= trained):
+            order.setdefault(place, []).append(choice)
+        if isinstance(self.episodes, int):
+            return dict(list(order.items())[: self.episodes])
+        # As the page names them, which is not their place if a dataset lacks some.
+        places = {episodes[place].name.rpartition(" ")[2]: place for place in sorted(order)}
+        if absent := [number for number in self.episodes if str(number) not in places]:
+            raise SemaugError(
+                f"preview.episodes names {listing(absent)}, but the recipe fits only "
+                f"{listing(episodes[place].name for place in places.values())}."
+            )
+        return {place: order[place] for place in (places[str(one)] for one in self.episodes)}

@@ -1,0 +1,69 @@
+// Vetoes, the filters and the keys.
+const [show, search, status, save, given] = ["show", "search", "status", "save", "vetoes"].map(
+  (id) => document.getElementById(id),
+);
+const cards = [...document.querySelectorAll("article")];
+const { header, notes } = JSON.parse(given.textContent);
+// It starts with all that are in force, on this page or not, so that saving loses none.
+const vetoes = new Map(Object.entries(notes));
+const listed = () => [...vetoes.keys()].sort().join();
+let saved = listed();
+
+function report() {
+  const shown = cards.filter((card) => !card.hidden).length;
+  const elsewhere = vetoes.size - cards.filter((card) => vetoes.has(card.dataset.key)).length;
+  status.textContent =
+    `${shown} shown, ${vetoes.size} vetoed` +
+    (elsewhere ? ` (${elsewhere} not on this page)` : "") +
+    (listed() === saved ? "" : ", not saved");
+}
+
+function filter() {
+  const words = search.value.toLowerCase().split(/\s+/);
+  for (const card of cards) {
+    const parts = card.querySelectorAll("h2, dd, .reason, .absent, footer");
+    const text = [...parts].map((part) => part.textContent.toLowerCase()).join(" ");
+    card.hidden = !card.matches(show.value) || !words.every((word) => text.includes(word));
+  }
+  report();
+}
+
+for (const card of cards) {
+  const box = card.querySelector(".veto");
+  const key = card.dataset.key;
+  card.classList.toggle("vetoed", box.checked);
+  box.addEventListener("change", () => {
+    if (box.checked) vetoes.set(key, notes[key] ?? card.ariaLabel);
+    else vetoes.delete(key);
+    card.classList.toggle("vetoed", box.checked);
+    report();
+  });
+}
+
+save.addEventListener("click", () => {
+  const lines = [...vetoes].map(([key, note]) => `${key}  # ${note.replace(/\s+/g, " ")}\n`);
+  const file = new Blob([header, "\n", ...lines], { type: "text/plain" });
+  const link = document.createElement("a");
+  Object.assign(link, { href: URL.createObjectURL(file), download: "vetoes.txt" }).click();
+  saved = listed();
+  report();
+});
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || [search, show].includes(event.target)) return;
+  const key = event.key.toLowerCase();
+  const current = event.target.closest("article");
+  if (key === "v") current?.querySelector(".veto").click();
+  if (key === "j" || key === "k") {
+    const shown = cards.filter((card) => !card.hidden);
+    const next = shown[shown.indexOf(current) + (key === "j" ? 1 : -1)];
+    const control = next?.querySelector("[type=range]") ?? next?.querySelector(".veto");
+    control?.focus({ preventScroll: true });
+    next?.scrollIntoView();
+  }
+});
+
+addEventListener("beforeunload", (event) => listed() === saved || event.preventDefault());
+show.addEventListener("change", filter);
+search.addEventListener("input", filter);
+report();

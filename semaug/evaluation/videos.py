@@ -1,0 +1,23 @@
+"""Videos for people to watch."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+
+from semaug.video import Pixels
+
+# FFmpeg converts by BT.601, and a player that isn't told so guesses by the frame's size.
+COLOURS = {"colorspace": "smpte170m", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
+
+
+def write_video(file: Path | BinaryIO, frames: Iterable[Pixels], fps: int, **options: str) -> None:
+    """H.264 in MP4, which every browser plays. Sides must be even, and `options` are x264's."""
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", fps, options=COLOURS | options)
+        for number, frame in enumerate(frames):
+            if number == 0:
+                stream.height, stream.width = frame.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode())
