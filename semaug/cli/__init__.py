@@ -6,6 +6,7 @@ from collections.abc import Sequence
 USAGE = """\
 usage: semaug COMMAND [KEY=VALUE ...]
 
+  doctor    Edit one bundled frame, to see whether the masks and the editor work here.
   preview   Imagine a few episodes, with train's settings, and write a page that plays them.
   review    Write that page for all that the cache holds, to veto variants on.
   train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
@@ -15,6 +16,7 @@ usage: semaug COMMAND [KEY=VALUE ...]
 
 # Each command's module, and its config. Those with none start from `starting_point`.
 COMMANDS = {
+    "doctor": ("doctoring", "doctor"),
     "preview": ("previewing", None),
     "review": ("reviewing", "review"),
     "train": ("training", None),

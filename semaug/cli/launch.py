@@ -1,7 +1,9 @@
 """Runs a command under Hydra, and turns what the user can fix into one line."""
 
+import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -47,7 +49,10 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
     def job(config: DictConfig) -> None:
         with explained():
             settings = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-            import_module(module).run(settings, Path(HydraConfig.get().runtime.output_dir))
+            command = import_module(module)
+            # After the import, at which Lightning sets its own level.
+            _quieten()
+            command.run(settings, Path(HydraConfig.get().runtime.output_dir))
 
     # The libraries' own bars and notes on loading would bury ours.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
@@ -111,6 +116,22 @@ class CheckFolders(Callback):
             Path(folders["output_dir"]).expanduser().mkdir(parents=True, exist_ok=True)
 
     on_multirun_start = on_run_start
+
+
+def _quieten() -> None:
+    """Drops advice that is wrong for one long epoch, read by index, or is for other libraries."""
+    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for advice in (
+        "does not have many workers",
+        "exists and is not empty",
+        "resuming from a checkpoint that ended before the epoch ended",
+        "smaller than the logging interval",
+        "Experiment logs directory",
+        "LeafSpec",
+        "local_dir_use_symlinks",
+    ):
+        warnings.filterwarnings("ignore", f"(?s).*{advice}")
 
 
 def _quote(text: str) -> str:

@@ -1,12 +1,10 @@
 """A run's folder and its Trainer. The same command on the same folder goes on where it stopped."""
 
 import logging
-import warnings
 from pathlib import Path
 
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
-from transformers.utils.logging import disable_progress_bar
 
 from semaug.cli.bar import StepBar
 from semaug.cli.build import Settings, build, check_value
@@ -41,7 +39,6 @@ class Run:
         use_threads(settings["threads"])
         if self.checkpoint.exists():
             self._check_same()
-        quieten()
         loggers = [
             build(f"logger.{name}", logger, save_dir=folder)
             for name, logger in (settings.get("logger") or {}).items()
@@ -87,19 +84,3 @@ class Run:
                 f"{self.checkpoint.parent} holds a run that differs in {listing(changed, 4)}. "
                 "Set output_dir to a new folder, or repeat that run's settings to go on with it."
             )
-
-
-def quieten() -> None:
-    """Drops advice that is wrong for one long epoch, read by index."""
-    disable_progress_bar()
-    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    for advice in (
-        "does not have many workers",
-        "exists and is not empty",
-        "resuming from a checkpoint that ended before the epoch ended",
-        "smaller than the logging interval",
-        "Experiment logs directory",
-        "LeafSpec",
-    ):
-        warnings.filterwarnings("ignore", f"(?s).*{advice}")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from semaug.cli.build import Settings, build
-from semaug.cli.runs import quieten
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.evaluation.checkpoints import evaluate, unseen
@@ -16,7 +15,6 @@ from semaug.store.pretrained import best_device
 
 
 def run(settings: Settings, folder: Path) -> None:
-    quieten()
     rollouts = build("rollouts", settings["rollouts"])
     model = load_model(str(settings["checkpoint"])).to(best_device(settings["device"]))
     path = settings["data"]["path"]

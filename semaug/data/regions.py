@@ -27,16 +27,22 @@ class Role(IntEnum):
     TWIN = 3
 
 
+def stages_of(video: EditedVideo) -> list[Stage]:
+    stages = []
+    for part in video.stages():
+        found = part.found
+        stages.append({"target": found.target, "twin": found.twin, "protected": found.protected})
+        if part.spill is not None:
+            stages[-1]["spill"] = Track(*part.shape[:3]).filled(part.spill)
+    return stages
+
+
 def write_regions(path: Path, painted: Painted) -> None:
     # Cameras are numbered, since their names could be anything.
     arrays: dict[str, Any] = {"cameras": np.array(list(painted), str)}
     for number, video in enumerate(painted.values()):
-        for place, stage in enumerate(video.stages() if isinstance(video, EditedVideo) else []):
-            found = stage.found
-            tracks = {"target": found.target, "twin": found.twin, "protected": found.protected}
-            if stage.spill is not None:
-                tracks["spill"] = Track(*stage.shape[:3]).filled(stage.spill)
-            arrays |= {f"{number}.{place}.{name}": one.to_bytes() for name, one in tracks.items()}
+        for place, stage in enumerate(stages_of(video) if isinstance(video, EditedVideo) else []):
+            arrays |= {f"{number}.{place}.{name}": one.to_bytes() for name, one in stage.items()}
     with atomic(path) as partial, partial.open("wb") as file:
         np.savez(file, **arrays)
 

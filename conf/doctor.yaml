@@ -1,0 +1,9 @@
+# `semaug doctor`
+defaults:
+  - folders
+  - masks: text
+  - editor: sd15
+  - _self_
+
+cache_dir: null # taken, as by every command; the doctor uses no cache
+threads: null # PyTorch's CPU threads; null is one a core

@@ -1,0 +1,36 @@
+"""`semaug doctor`."""
+
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+
+from semaug.cli.build import Settings, build
+from semaug.cli.launch import CONF
+from semaug.cli.parts import use_threads
+from semaug.errors import SemaugError
+from semaug.evaluation.doctor import Doctor
+
+WORDS = {True: "ok", False: "FAILED", None: "skipped"}
+
+
+def run(settings: Settings, folder: Path) -> None:
+    use_threads(settings["threads"])
+    doctor = Doctor(build("masks", settings["masks"]), build("editor", settings["editor"]))
+    print("Trying the masks and the editor on one frame. Models are downloaded on first use.\n")
+    checks = []
+    for check in doctor.checks():
+        time = f"{check.seconds:.1f} s" * (check.passed is not None)
+        print(f"{WORDS[check.passed]:8}{check.name:13}{time:>8}  {check.finding}", flush=True)
+        checks.append(check)
+    doctor.draw(picture := folder / "doctor.png")
+    print(f"\nPicture: {picture}")
+    if failed := [check for check in checks if check.passed is False]:
+        groups = dict.fromkeys(check.part for check in failed if check.part)
+        raise SemaugError(" ".join(["This set-up doesn't work.", *map(_choices, groups)]))
+    print(f"This set-up works. The checks took {sum(check.seconds for check in checks):.0f} s.")
+
+
+def _choices(group: str) -> str:
+    chosen = HydraConfig.get().runtime.choices[group]
+    others = [path.stem for path in sorted((CONF / group).glob("*.yaml")) if path.stem != chosen]
+    return f"Mend {group}={chosen}, or try {' or '.join(f'{group}={one}' for one in others)}."
