@@ -1,6 +1,7 @@
 # What `train` and `demo` share.
 defaults:
   - folders
+  - also: [] # more recipes in the same variant: also=[background,distractors]
   - _self_
 
 cache_dir: ~/.cache/semaug

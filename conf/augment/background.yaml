@@ -1,11 +1,5 @@
 _target_: semaug.imagine.background.Background
-prompts:
-  - blue checkered tablecloth
-  - wooden table
-  - marble counter
-  - red striped tablecloth
-  - green plaid tablecloth
-  - grey tiled counter
+prompts: null # one phrase or a list; null is a varied list
 suggest: null # in place of prompts, what to have the LLM list: '30 tablecloths'
 region: table
 variants: 1

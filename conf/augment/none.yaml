@@ -4,9 +4,12 @@ source: null
 target: null
 target_task: null
 keep_instruction: null
+reshape: null
 suggest: null
 prompts: null
 region: null
+count: null
+look_alikes: null
 variants: null
 protect: null
 seed: 0

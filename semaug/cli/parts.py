@@ -15,6 +15,8 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.formats import open_dataset
 from semaug.formats.base import choose_cameras
+from semaug.imagine.base import Recipe
+from semaug.imagine.composed import Composed
 from semaug.imagine.imagination import Imagination
 from semaug.language.base import CachedLLM
 from semaug.store.cache import Cache
@@ -63,11 +65,23 @@ def _imagination(settings: Settings) -> Imagination | None:
     if settings.get("llm"):
         given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
     return Imagination(
-        build("augment", without(augment, "seed"), **given),
+        _recipe(settings, given),
         build("masks", settings["masks"]),
         PerFrame(editor) if settings["per_frame"] else editor,
         augment["seed"],
     )
+
+
+def _recipe(settings: Settings, given: Settings) -> Recipe:
+    recipes = [build("augment", without(settings["augment"], "seed"), **given)]
+    for name, more in settings.get("also", {}).items():
+        if more["seed"]:
+            raise SemaugError(f"Set augment.seed in place of also.{name}.seed: it serves them all.")
+        try:
+            recipes.append(build(f"also.{name}", without(more, "seed"), **given))
+        except SemaugError as error:
+            raise SemaugError(str(error).replace("augment.", f"also.{name}.")) from error
+    return Composed(recipes) if len(recipes) > 1 else recipes[0]
 
 
 def _episodes(settings: Settings) -> Sequence[Episode]:

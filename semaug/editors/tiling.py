@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from semaug.editors.scenes import brightness
+from semaug.editors.scenes import shading
 from semaug.store.codec import resize
 from semaug.video import Mask, Pixels
 
@@ -33,8 +33,7 @@ def spread_swatch(
         cv2.remap(swatch, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP), *mask.shape
     )
 
-    light = brightness(view, mask, max(height, width) / 100) + 25
-    light = (light / np.quantile(light[mask], 0.75)) ** 0.8
+    light = shading(view, mask, max(height, width) / 100)
     # A dark table in a bright room shouldn't make the cloth dark, nor a dim room leave it glowing.
     room = np.clip(np.quantile(view.max(-1), 0.97) / 255, 0.4, 0.9)
-    return np.clip(laid * room * light.clip(0.3, 1.1)[..., None], 0, 255).round().astype(np.uint8)
+    return np.clip(laid * room * light[..., None], 0, 255).round().astype(np.uint8)

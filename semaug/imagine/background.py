@@ -1,31 +1,33 @@
-"""Another surface under the same task."""
+"""Another surface, or another room, around the same task."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from semaug.editors.base import Editor
 from semaug.editors.scenes import resurface
 from semaug.episode import Edit, Episode
-from semaug.errors import Rejected
-from semaug.imagine.base import ROBOT, EditedVideo, Painted, count, phrase, phrases
+from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, count, phrase, phrases
+from semaug.imagine.cameras import bare, canvas_of, search
 from semaug.language.base import LLM
-from semaug.language.suggestions import suggest as suggested
-from semaug.masks.base import Query, Segmenter
-from semaug.masks.motion import is_fixed
-from semaug.masks.track import Track
+from semaug.masks.base import Kind, Query, Segmenter
 
 
 class Background:
-    """All that stands on the surface is kept, named or not. A moving camera stays unedited.
+    """A new work surface. All that stands on it is kept, named or not.
 
     Args:
-        prompts: What the surface becomes.
-        region: The surface to replace.
+        prompts: What it becomes.
+        region: The work surface.
         variants: How many pictures of each prompt to make of each episode.
         suggest: In place of prompts: what to have the LLM list, such as "30 tablecloths".
     """
 
     paints = True
+    kind: ClassVar[Kind] = "surface"
+    defaults: ClassVar[Sequence[str]] = (
+        *("blue checkered tablecloth", "wooden table", "marble counter"),
+        *("red striped tablecloth", "green plaid tablecloth", "grey tiled counter"),
+    )
 
     def __init__(
         self,
@@ -36,13 +38,12 @@ class Background:
         suggest: str | None = None,
         llm: LLM | None = None,
     ) -> None:
-        prompts = prompts if suggest is None else suggested(suggest, llm)
-        self.prompts, self.region = phrases("prompts", prompts), phrase("region", region)
-        self.variants = count("variants", variants)
+        self.prompts = chosen("prompts", prompts, self.defaults, suggest, llm)
+        self.region, self.variants = phrase("region", region), count("variants", variants)
         self.protect = tuple(phrases("protect", protect)) if protect else ()
 
     def describe(self) -> dict[str, Any]:
-        return {"name": "background", "version": 1}
+        return {"name": "background", "version": 2}
 
     def edits(self, episode: Episode) -> list[Edit]:
         return [
@@ -57,19 +58,25 @@ class Background:
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
         assert edit.region is not None
         assert edit.prompt is not None
-        painted: dict[str, EditedVideo | str] = {}
-        for camera in episode.frames:
-            video = episode.video(camera)
-            try:
-                if not is_fixed(video):
-                    raise Rejected("the camera moves")
-                found = masks.find(episode, camera, Query(edit.region, edit.protect, "surface"))
-                bare = Track(*video.shape[:3]).filled(map(found.editable, range(len(episode))))
-                if not bare.any():
-                    raise Rejected(f"the {edit.region!r} is always covered")
-            except Rejected as reason:
-                painted[camera] = str(reason)
-                continue
-            layer = resurface(editor, video, bare, edit.prompt, edit.seed)
-            painted[camera] = EditedVideo(video, found, [layer], "surface")
-        return painted
+        seen, missed = search(episode, masks, Query(edit.region, edit.protect, self.kind))
+        if not seen:
+            return missed
+        canvases = [canvas_of(episode.video(name), bare(found)) for name, found in seen.items()]
+        layers = resurface(editor, canvases, edit.prompt, edit.seed)
+        return missed | {
+            camera: EditedVideo(episode.video(camera), found, [layer], self.kind)
+            for (camera, found), layer in zip(seen.items(), layers, strict=True)
+        }
+
+
+class Room(Background):
+    """New walls and a new floor, around the work surface that `region` names."""
+
+    kind = "room"
+    defaults = tuple(
+        f"{look} walls and floor"
+        for look in ("white tiled", "wooden", "marble", "teal", "yellow striped", "grey checkered")
+    )
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "name": "room"}

@@ -9,6 +9,8 @@ import numpy as np
 from semaug.editors.base import Editor, Layer
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
+from semaug.language.base import LLM
+from semaug.language.suggestions import suggest
 from semaug.masks.base import Found, Kind, Segmenter
 from semaug.store.keys import key_of
 from semaug.video import ArrayVideo, Mask, Pixels, Video, stream
@@ -98,6 +100,31 @@ def phrase(setting: str, given: str | None) -> str:
     if more:
         raise SemaugError(f"augment.{setting} takes one phrase, not a list.")
     return first
+
+
+def chosen(
+    setting: str,
+    given: str | Sequence[str] | None,
+    defaults: Sequence[str],
+    request: str | None,
+    llm: LLM | None,
+) -> list[str]:
+    """What the LLM lists if it is asked to, or else the user's phrases, or else the defaults."""
+    if request is not None:
+        return suggest(request, llm)
+    return phrases(setting, defaults if given is None else given)
+
+
+def edit_of(parts: Sequence[Edit], separator: str) -> Edit:
+    """One edit that is all of these, in order."""
+    regions = dict.fromkeys(part.region for part in parts if part.region)
+    return Edit(
+        separator.join(regions) or None,
+        separator.join(part.prompt for part in parts if part.prompt) or None,
+        parts[-1].instruction,
+        tuple(dict.fromkeys(name for part in parts for name in part.protect)),
+        parts=tuple(parts),
+    )
 
 
 def count(setting: str, given: int) -> int:

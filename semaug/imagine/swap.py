@@ -2,18 +2,32 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
-from semaug.editors.base import Editor
+import numpy as np
+
+from semaug.editors.base import Editor, Layer
 from semaug.editors.objects import repaint
+from semaug.editors.objects import reshape as reshaped
 from semaug.episode import Edit, Episode
-from semaug.errors import Rejected, SemaugError
-from semaug.imagine.base import ROBOT, EditedVideo, Painted, count, phrase, phrases
+from semaug.errors import SemaugError
+from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, count, phrase, phrases
+from semaug.imagine.cameras import search
 from semaug.language.base import LLM
+from semaug.language.clutter import cluttered_place
 from semaug.language.proposals import Proposal, propose
 from semaug.language.rewrite import bare, mentions, trade
-from semaug.language.suggestions import suggest as suggested
-from semaug.masks.base import Query, Segmenter
+from semaug.masks.base import Found, Kind, Query, Segmenter
+from semaug.masks.track import Track
+from semaug.video import Mask, Video
+
+COLOURS = ("green", "yellow", "blue", "purple", "orange", "white")
+SHAPES = ("blue cloth", "yellow sponge", "orange ball", "green can", "red chip bag", "white cup")
+
+# One camera's frames, the old thing's masks, and what is protected.
+View = tuple[Video, Track, Track]
+# A new thing, and where it reaches beyond the old one, if it does.
+Drawn = tuple[Layer, Sequence[Mask] | None]
 
 
 class Swap:
@@ -21,16 +35,18 @@ class Swap:
 
     Args:
         source: The object, as the instructions name it. Episodes that don't are left alone.
-        target: What it becomes: one phrase or several.
+        target: What it becomes: one phrase or several. None is a varied list.
         variants: How many pictures of each target to make of each episode.
         target_task: In place of source and target: one task or several, for which every episode
             is edited that one swap can turn into it.
         keep_instruction: For policies that ignore language. The look changes and the task
             doesn't, so any episode is edited and nothing trades places.
         suggest: In place of target: what to have the LLM list, such as "30 cans".
+        reshape: The new object has its own shape, and what the old one vacates is filled in.
     """
 
     paints = True
+    kind: ClassVar[Kind] = "object"
 
     def __init__(
         self,
@@ -42,13 +58,16 @@ class Swap:
         keep_instruction: bool = False,
         suggest: str | None = None,
         llm: LLM | None = None,
+        reshape: bool = False,
     ) -> None:
         self.variants = count("variants", variants)
         self.protect = tuple(phrases("protect", protect)) if protect else ()
-        self.keep_instruction, self.llm = keep_instruction, llm
+        self.keep_instruction, self.reshape, self.llm = keep_instruction, reshape, llm
         # Thousands of episodes share a few instructions.
         self._proposals = cache(self._propose)
         self.tasks = [] if target_task is None else phrases("target_task", target_task)
+        if any(map(cluttered_place, self.tasks)):
+            raise SemaugError("No swap makes a place cluttered. Add augment=distractors.")
         if self.tasks:
             if source or target or suggest or keep_instruction:
                 raise SemaugError(
@@ -57,16 +76,14 @@ class Swap:
                 )
             return
         self.source = bare(phrase("source", source))
-        if suggest is not None:
-            listed = suggested(suggest, llm)
-            target = [name for name in listed if bare(name).casefold() != self.source.casefold()]
-        self.targets = [bare(name) for name in phrases("target", target)]
-        if self.source.casefold() in map(str.casefold, self.targets):
+        listed = [bare(name) for name in chosen("target", target, self._defaults(), suggest, llm)]
+        self.targets = [name for name in listed if name.casefold() != self.source.casefold()]
+        if not self.targets or (self.targets != listed and target is not None and not suggest):
             raise SemaugError(f"{self.source!r} is both source and target. Name another target.")
 
     def describe(self) -> dict[str, Any]:
         llm = {"llm": self.llm.describe()} if self.llm else {}
-        return {"name": "swap", "version": 1, **llm}
+        return {"name": "swap", "version": 2, "reshape": self.reshape, **llm}
 
     def edits(self, episode: Episode) -> list[Edit]:
         return [
@@ -95,22 +112,37 @@ class Swap:
                 "This editor ignores prompts, so a new instruction would be wrong. "
                 "Add augment.keep_instruction=true, or use editor=sd15 or editor=small."
             )
-        painted: dict[str, EditedVideo | str] = {}
-        for camera in episode.frames:
-            try:
-                found = masks.find(
-                    episode, camera, Query(edit.region, edit.protect, twin=edit.twin)
-                )
-            except Rejected as reason:
-                painted[camera] = str(reason)
-                continue
-            video = episode.video(camera)
-            layers = [
-                *repaint(editor, [(video, found.target)], edit.prompt, edit.seed),
-                *repaint(editor, [(video, found.twin)], edit.region, edit.seed + 1),
-            ]
-            painted[camera] = EditedVideo(video, found, layers)
-        return painted
+        query = Query(edit.region, edit.protect, self.kind, edit.twin)
+        seen, missed = search(episode, masks, query)
+        videos = {camera: episode.video(camera) for camera in seen}
+        drawn: dict[str, list[Drawn]] = {camera: [] for camera in seen}
+        targets = {camera: found.target for camera, found in seen.items()}
+        twins = {camera: found.twin for camera, found in seen.items() if found.twin.any()}
+        for tracks, prompt, seed in ((targets, edit.prompt, 0), (twins, edit.region, 1)):
+            if views := [(videos[name], tracks[name], seen[name].protected) for name in tracks]:
+                new = self._draw(editor, views, prompt, edit.seed + seed)
+                for camera, one in zip(tracks, new, strict=True):
+                    drawn[camera].append(one)
+        return missed | {
+            camera: EditedVideo(
+                videos[camera],
+                found,
+                [layer for layer, _ in drawn[camera]],
+                self.kind,
+                _spill(drawn[camera], found),
+            )
+            for camera, found in seen.items()
+        }
+
+    def _draw(self, editor: Editor, views: Sequence[View], prompt: str, seed: int) -> list[Drawn]:
+        if self.reshape:
+            return [(new, new.spill) for new in reshaped(editor, views, prompt, seed)]
+        return [(new, None) for new in repaint(editor, [view[:2] for view in views], prompt, seed)]
+
+    def _defaults(self) -> Sequence[str]:
+        if self.reshape:
+            return SHAPES
+        return [f"{colour} {self.source.split()[-1]}" for colour in COLOURS]
 
     def _propose(self, instruction: str) -> list[Proposal]:
         if self.tasks:
@@ -122,3 +154,9 @@ class Swap:
             for name in self.targets
             if mentions(instruction, self.source)
         ]
+
+
+def _spill(drawn: Sequence[Drawn], found: Found) -> Track | None:
+    if not (spills := [spill for _, spill in drawn if spill is not None]):
+        return None
+    return Track(*found.target.shape).filled(map(np.logical_or.reduce, zip(*spills, strict=True)))

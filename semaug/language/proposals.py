@@ -91,7 +91,7 @@ def _from_llm(source: str, target: str, llm: LLM) -> Proposal | None:
     instruction = trade(source, region, name)
     # A weak model says yes to anything, so it must also say no where that is the answer.
     if not same_task(instruction, target) and (
-        not _alike(instruction, target, llm) or _alike(source, target, llm)
+        not alike(instruction, target, llm) or alike(source, target, llm)
     ):
         raise Unusable(f"it gives {instruction!r}, which is another task")
     spared = (bare(item) for item in protect.split(","))
@@ -109,7 +109,7 @@ def _field(reply: str, name: str) -> str:
     return value
 
 
-def _alike(one: str, other: str, llm: LLM) -> bool:
+def alike(one: str, other: str, llm: LLM) -> bool:
     reply = llm.ask(few_shot(JUDGE, JUDGEMENTS, f"1: {_line(one)}\n2: {_line(other)}"), 4)
     return words(reply)[:1] == ["yes"]
 

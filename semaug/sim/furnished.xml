@@ -1,6 +1,6 @@
 <mujoco model="furnished">
   <include file="stacking.xml"/>
-  <visual><quality shadowsize="2048" numslices="20"/><map shadowclip="2"/></visual>
+  <visual><quality shadowsize="2048" numslices="20" numstacks="4"/><map shadowclip="2"/></visual>
   <default>
     <default class="prop"><geom contype="0" conaffinity="0"/></default>
     <default class="drawer"><geom contype="0" conaffinity="0" rgba="0.52 0.36 0.24 1"/></default>

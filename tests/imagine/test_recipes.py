@@ -39,15 +39,6 @@ def test_a_background_keeps_the_instruction_and_carries_shadows():
     np.testing.assert_allclose(shaded, lit * 0.54, atol=6)
 
 
-def test_a_moving_camera_stays_as_it_is_and_is_recorded_so():
-    still = toy.episode(cameras=("front", "wrist"))
-    moving = np.random.default_rng(0).integers(0, 256, still.frames["front"].shape, np.uint8)
-    episode = toy.episode(frames={**still.frames, "wrist": moving}, masks=still.masks)
-    imagined = imagine(Background("blue table"), episode)
-    assert np.array_equal(imagined.frames["wrist"], moving)
-    assert imagined.provenance["unedited"] == {"wrist": "the camera moves"}
-
-
 def test_the_instruction_baseline_changes_no_pixel():
     imagined = imagine(InstructionOnly("red cube", "green cube"), episode := toy.episode())
     assert imagined.instruction == "push the green cube"

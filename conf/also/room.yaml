@@ -1,0 +1,2 @@
+defaults:
+  - /augment@room: room

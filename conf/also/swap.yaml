@@ -1,0 +1,2 @@
+defaults:
+  - /augment@swap: swap

@@ -1,0 +1,9 @@
+_target_: semaug.imagine.fixture.Fixture
+source: null # the container or fixture, as the instructions name it
+target: null # what it becomes: one phrase or a list; null is a varied list
+suggest: null # in place of target, what to have the LLM list: '30 baskets'
+target_task: null # in place of both, the task to make: one or a list
+keep_instruction: false
+variants: 1
+protect: [robot arm, robot gripper]
+seed: 0

@@ -1,0 +1,7 @@
+_target_: semaug.imagine.background.Room
+prompts: null # one phrase or a list; null is a varied list
+suggest: null # in place of prompts, what to have the LLM list: '30 kitchens'
+region: table # the work surface, which stays
+variants: 1
+protect: [robot arm, robot gripper]
+seed: 0

@@ -1,0 +1,89 @@
+"""Several recipes in one variant, such as a swap on a new table among distractors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from semaug.editors.base import Editor
+from semaug.episode import Edit, Episode
+from semaug.errors import Rejected, SemaugError
+from semaug.imagine.base import EditedVideo, Painted, Recipe, edit_of
+from semaug.masks.base import Found, Query, Segmenter
+from semaug.store.keys import seed_of
+from semaug.video import Frames
+
+# From the bottom up: what an object vacates is filled with the new table, and distractors must
+# know the last instruction. A recipe of the user's own comes after these.
+ORDER = ("room", "background", "fixture", "swap", "instruction", "distractors")
+
+
+class Composed:
+    """It fits the episodes that all of its recipes fit.
+
+    An episode gets as many variants as the recipe with the most would give it. The others' edits
+    take turns, from a start that differs between episodes.
+    """
+
+    def __init__(self, recipes: Sequence[Recipe]) -> None:
+        if not recipes:
+            raise SemaugError("Composed needs at least one recipe.")
+        self.recipes = sorted(recipes, key=_rank)
+        self.paints = any(recipe.paints for recipe in recipes)
+
+    def describe(self) -> dict[str, Any]:
+        parts = [recipe.describe() for recipe in self.recipes]
+        return {"name": " + ".join(part["name"] for part in parts), "version": 1, "parts": parts}
+
+    def edits(self, episode: Episode) -> list[Edit]:
+        chains: list[tuple[Edit, ...]] = [()]
+        for number, recipe in enumerate(self.recipes):
+            tasks = [chain[-1].instruction if chain else episode.instruction for chain in chains]
+            edits = {task: recipe.edits(replace(episode, instruction=task)) for task in set(tasks)}
+            pairs = [(chain, edits[task]) for chain, task in zip(chains, tasks, strict=True)]
+            if not (pairs := [(chain, options) for chain, options in pairs if options]):
+                return []
+            start, turns = seed_of(episode.actions, number), max(map(len, [pairs, *edits.values()]))
+            chains = []
+            for turn in range(turns):
+                chain, options = pairs[turn % len(pairs)]
+                chains.append((*chain, options[(start + turn) % len(options)]))
+        return [edit_of(chain, " + ") for chain in dict.fromkeys(chains)]
+
+    def advice(self) -> str:
+        advice = " ".join(f"{one.describe()['name']}: {one.advice()}" for one in self.recipes)
+        return f"An episode must fit every recipe. {advice}"
+
+    def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
+        original, painted = _InOriginal(masks, episode), dict[str, EditedVideo | str]()
+        for number, (recipe, part) in enumerate(zip(self.recipes, edit.parts, strict=True)):
+            seeded = replace(part, seed=seed_of(edit.seed, number))
+            stage = recipe.paint(episode, seeded, original, editor)
+            edited = {name: new for name, new in stage.items() if isinstance(new, EditedVideo)}
+            if recipe.paints and not edited:
+                raise Rejected("; ".join(dict.fromkeys(map(str, stage.values()))))
+            painted = {**stage, **painted, **edited}
+            videos = {camera: episode.video(camera) for camera in episode.frames}
+            episode = replace(episode, frames=Frames(videos | edited))
+        return painted
+
+
+def _rank(recipe: Recipe) -> int:
+    name = recipe.describe()["name"]
+    return ORDER.index(name) if name in ORDER else len(ORDER)
+
+
+@dataclass(frozen=True)
+class _InOriginal:
+    """Looks in the recorded frames, where things still fit their names and masks are cached."""
+
+    masks: Segmenter
+    episode: Episode
+
+    def describe(self) -> dict[str, Any]:
+        return self.masks.describe()
+
+    def load(self) -> None:
+        self.masks.load()
+
+    def find(self, episode: Episode, camera: str, query: Query) -> Found:
+        return self.masks.find(self.episode, camera, query)

@@ -1,0 +1,176 @@
+"""Things that have nothing to do with the task, on a table or in a drawer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from semaug.editors.base import Editor, Layer
+from semaug.editors.canvas import VIEWS, Canvas
+from semaug.editors.things import FILL, Site, Things, ThingsAnew, furnish
+from semaug.episode import Edit, Episode
+from semaug.errors import Rejected, SemaugError
+from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, edit_of, phrase, phrases
+from semaug.imagine.base import count as whole
+from semaug.imagine.cameras import bare, canvas_of, search
+from semaug.language.base import LLM
+from semaug.language.clutter import cluttered_place, clutters, looks_alike
+from semaug.language.compare import words
+from semaug.masks.base import Found, Kind, Query, Segmenter
+from semaug.masks.space import free_space, sites, usual_size
+from semaug.masks.track import Track
+from semaug.store.keys import seed_of
+from semaug.video import Mask, Pixels, spread
+
+THINGS = (
+    *("orange ball", "purple cup", "yellow banana", "teal bottle", "pink sponge", "white can"),
+    *("red chip bag", "black cube", "green bottle", "blue cloth", "yellow cup", "red can"),
+)
+# Things lie in these, so they are looked for as a whole, and not as a flat top.
+CONTAINERS = ("drawer", "bin", "box", "basket", "bowl", "sink", "tray", "crate")
+
+
+class Distractors:
+    """They stand clear of other objects, and of wherever anything passes in the whole episode.
+
+    Args:
+        prompts: The things to choose from.
+        region: The surface or container to put them on or in.
+        count: How many to put in each variant, if there is room.
+        variants: How many variants show each prompt, for each episode.
+        look_alikes: Allows things of a kind that the instruction names, such as a second can.
+        target_task: In place of region: one task or several that call a place cluttered. It
+            becomes the instruction of the episodes that show the same task without clutter.
+        suggest: In place of prompts: what to have the LLM list, such as "30 snacks".
+    """
+
+    paints = True
+
+    def __init__(
+        self,
+        prompts: str | Sequence[str] | None = None,
+        region: str = "table",
+        count: int = 3,
+        variants: int = 1,
+        protect: Sequence[str] = ROBOT,
+        look_alikes: bool = False,
+        target_task: str | Sequence[str] | None = None,
+        suggest: str | None = None,
+        llm: LLM | None = None,
+    ) -> None:
+        self.prompts = chosen("prompts", prompts, THINGS, suggest, llm)
+        self.region, self.look_alikes, self.llm = phrase("region", region), look_alikes, llm
+        self.count, self.variants = whole("count", count), whole("variants", variants)
+        self.protect = tuple(phrases("protect", protect)) if protect else ()
+        # Thousands of episodes share a few instructions.
+        self._goals = cache(self._aim)
+        self.tasks = [] if target_task is None else phrases("target_task", target_task)
+        if not all(map(cluttered_place, self.tasks)):
+            raise SemaugError(
+                "For distractors, augment.target_task must say what is cluttered: "
+                "'place the can into the cluttered drawer'."
+            )
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": "distractors", "version": 1}
+
+    def edits(self, episode: Episode) -> list[Edit]:
+        edits = []
+        for region, task in self._goals(episode.instruction):
+            allowed = [
+                one for one in self.prompts if self.look_alikes or not looks_alike(one, task)
+            ]
+            for seed in range(self.variants * bool(allowed)):
+                order = np.random.default_rng(seed_of(episode.actions, seed)).permutation(allowed)
+                # The last group is filled up from the start of the list.
+                groups = np.resize(order, (-(-len(order) // self.count), self.count)).tolist()
+                for group in groups:
+                    things = [Edit(region, prompt, task, self.protect, seed) for prompt in group]
+                    edits.append(edit_of(things, ", "))
+        return edits
+
+    def advice(self) -> str:
+        if self.tasks:
+            return "Set augment.target_task to one of the instructions with 'cluttered' in it."
+        return (
+            "The instructions name things of every prompt's kind. Set augment.prompts to other "
+            "things, or add augment.look_alikes=true."
+        )
+
+    def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
+        assert edit.region is not None
+        kind: Kind = "fixture" if set(words(edit.region)[-1:]) & {*CONTAINERS} else "surface"
+        seen, missed = search(episode, masks, Query(edit.region, edit.protect, kind))
+        prompts = [str(part.prompt) for part in edit.parts]
+        views: dict[str, tuple[Canvas, Pixels, list[Site]]] = {}
+        for camera, found in seen.items():
+            canvas = canvas_of(episode.video(camera), bare(found))
+            free = free_space(_traffic(canvas, found, kind))
+            if places := sites(free, _size(canvas) / FILL, len(prompts), edit.seed):
+                views[camera] = canvas, canvas.clean_view()[0], places
+            elif canvas.places is None:
+                raise Rejected(f"the {edit.region!r} has no free space for a distractor")
+            else:
+                # A wrist camera mostly sees where the arm goes, and no distractor stands there.
+                missed[camera] = f"none of the {edit.region!r}'s free space is in view"
+
+        painted: dict[str, EditedVideo | str] = {**missed}
+        layers = furnish(editor, list(views.values()), prompts, edit.seed)
+        for (camera, view), things in zip(views.items(), layers, strict=True):
+            layer: Layer = things
+            if not editor.crops.shared_noise:
+                layer = ThingsAnew(partial(_anew, editor, view, prompts, edit.seed))
+            painted[camera] = _edited(things, layer, view[2], seen[camera])
+        return painted
+
+    def _aim(self, instruction: str) -> list[tuple[str, str]]:
+        """Each place to clutter, and the instruction that goes with it."""
+        if not self.tasks:
+            return [(self.region, instruction)]
+        fitting = [task for task in self.tasks if clutters(instruction, task, self.llm)]
+        return [(str(cluttered_place(task)), task) for task in fitting]
+
+
+def _traffic(canvas: Canvas, found: Found, kind: Kind) -> Iterator[tuple[Mask, ...]]:
+    """For each frame, on the canvas: what is in view, the region, and what is in the way."""
+    stages = canvas.video.stages() if isinstance(canvas.video, EditedVideo) else []
+    # New shapes are in the way too, but for a new container that is the place to fill.
+    spills = [one.spill for one in stages if one.spill and not one.kind == kind == "fixture"]
+    for step, region in enumerate(canvas.masks):
+        blocked = np.any([masks[step] for masks in (found.protected, *spills)], axis=0)
+        yield tuple(canvas.onto(step, mask) for mask in (np.ones_like(region), region, blocked))
+
+
+def _size(canvas: Canvas) -> float:
+    """Of a thing on the canvas, judged in the frame that shows the most of the region."""
+    steps = spread(len(canvas.masks), VIEWS)
+    step = max(steps, key=lambda step: canvas.onto(step, canvas.masks[step]).sum())
+    mask = canvas.masks[step]
+    zoom = (canvas.onto(step, mask).sum() / max(1, mask.sum())) ** 0.5
+    return zoom * usual_size(mask)
+
+
+def _anew(
+    editor: Editor,
+    view: tuple[Canvas, Pixels, list[Site]],
+    prompts: list[str],
+    seed: int,
+    step: int,
+) -> Layer:
+    return furnish(editor, [view], prompts, seed + step * len(prompts))[0]
+
+
+def _edited(things: Things, layer: Layer, places: list[Site], found: Found) -> EditedVideo:
+    """The things are its target, and the rest of their sites is for their shadows."""
+    canvas, ground = things.canvas, np.zeros(things.canvas.size, np.uint8)
+    for left, top, side in places:
+        ground[top : top + side, left : left + side] = 255
+    target, spill = (
+        Track(*found.target.shape).filled(
+            (canvas.off(step, picture) > 127) & mask for step, mask in enumerate(canvas.masks)
+        )
+        for picture in (255 * things.overlay[..., 3], ground)
+    )
+    return EditedVideo(canvas.video, replace(found, target=target), [layer], "surface", spill)

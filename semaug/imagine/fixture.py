@@ -1,0 +1,92 @@
+"""Another container or fixture in place of one that the instruction names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from semaug.editors.base import Editor, Layer
+from semaug.editors.canvas import Canvas
+from semaug.editors.objects import reshape
+from semaug.editors.scenes import StillScene
+from semaug.imagine.base import ROBOT
+from semaug.imagine.cameras import recorded
+from semaug.imagine.swap import Drawn, Swap, View
+from semaug.language.base import LLM
+from semaug.masks.motion import is_fixed
+from semaug.masks.track import Track
+from semaug.video import ArrayVideo, Mask, Pixels
+
+CONTAINERS = ("brown basket", "grey sink", "blue bowl", "white plate", "yellow basket", "red bowl")
+# The share of a fixture that may be unaccounted for in a frame, before it counts as having moved.
+SLACK = 0.2
+
+
+class Fixture(Swap):
+    """A swap for what stays put, such as a bowl or a drawer. The new one has its own shape.
+
+    It is painted once, and lies under the robot and whatever is put in it. Where it is seen from
+    changing sides, because it or the camera moves, it is followed as an object is.
+    """
+
+    kind = "fixture"
+
+    def __init__(
+        self,
+        source: str | None = None,
+        target: str | Sequence[str] | None = None,
+        variants: int = 1,
+        protect: Sequence[str] = ROBOT,
+        target_task: str | Sequence[str] | None = None,
+        keep_instruction: bool = False,
+        suggest: str | None = None,
+        llm: LLM | None = None,
+    ) -> None:
+        super().__init__(
+            source, target, variants, protect, target_task, keep_instruction, suggest, llm, True
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "name": "fixture"}
+
+    def _defaults(self) -> Sequence[str]:
+        return CONTAINERS
+
+    def _draw(self, editor: Editor, views: Sequence[View], prompt: str, seed: int) -> list[Drawn]:
+        stills = [_still(view) if editor.crops.shared_noise else None for view in views]
+        shown = [
+            view if still is None else _one_frame(*still)
+            for view, still in zip(views, stills, strict=True)
+        ]
+        drawn: list[Drawn] = []
+        for view, still, new in zip(
+            views, stills, reshape(editor, shown, prompt, seed), strict=True
+        ):
+            if still is None:
+                drawn.append((new, new.spill))
+                continue
+            (old, extent), protected = still, view[2]
+            reach = extent | new.spill[0]
+            masks = Track(*protected.shape).filled(reach & ~mask for mask in protected)
+            layer: Layer = StillScene(masks, old, new.draw(0, old))
+            drawn.append((layer, [reach] * len(masks)))
+        return drawn
+
+
+def _still(view: View) -> tuple[Pixels, Mask] | None:
+    """A clean view of the fixture and its whole outline, unless it moves in the picture."""
+    video, masks, protected = view
+    if not is_fixed(recorded(video)):
+        return None
+    extent = np.zeros(masks.shape[1:], bool)
+    for mask, covered in zip(masks, protected, strict=True):
+        extent |= mask & ~covered
+    gaps = (extent & ~mask & ~covered for mask, covered in zip(masks, protected, strict=True))
+    if not extent.any() or max(gap.sum() for gap in gaps) > SLACK * extent.sum():
+        return None
+    clear = Track(*protected.shape).filled(~mask for mask in protected)
+    return Canvas.fixed(video, clear).clean_view()[0], extent
+
+
+def _one_frame(view: Pixels, extent: Mask) -> View:
+    return ArrayVideo(view[None]), Track.of(extent[None]), Track(1, *extent.shape)

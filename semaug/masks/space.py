@@ -1,0 +1,54 @@
+"""Where a new thing can stand without ever being in the way."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+from scipy.ndimage import binary_fill_holes
+
+from semaug.video import Mask
+
+# The side of a thing as a share of the picture's: the least, the usual and the most.
+SIZES = (0.06, 0.11, 0.18)
+# A crowded scene may still have room for a smaller one.
+SHRINKING = (1.0, 0.85, 0.7)
+SMALLEST = 5
+
+
+def free_space(frames: Iterable[tuple[Mask, ...]]) -> Mask:
+    """Where (H, W) a region lies that nothing covers in the whole episode.
+
+    Args:
+        frames: For each, what is in view, where the region is, and what is in the way.
+    """
+    views, hits, taken = np.zeros((3, 1, 1), np.int32)
+    for in_view, region, blocked in frames:
+        views, hits, taken = views + in_view, hits + region, taken | blocked
+    # The region's own mask may fail in a frame or two.
+    return (hits > 0.8 * views) & (taken == 0)
+
+
+def usual_size(bare: Mask) -> float:
+    """The side of a new thing in pixels, going by those that already stand on the surface."""
+    filled = binary_fill_holes(bare)
+    _, _, stats, _ = cv2.connectedComponentsWithStats((filled & ~bare).astype(np.uint8))
+    sides = stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1)
+    least, usual, most = np.multiply(SIZES, bare.size**0.5)
+    sides = sides[sides > least / 2]
+    return float(np.clip(1.2 * np.median(sides), least, most)) if len(sides) else usual
+
+
+def sites(free: Mask, side: float, count: int, seed: int) -> list[tuple[int, int, int]]:
+    """Left, top and side of up to `count` squares in the free space, none of which overlap."""
+    rng, left, found = np.random.default_rng(seed), np.pad(free, 1).astype(np.uint8), []
+    for size in side * rng.uniform(0.9, 1.15, count):
+        clearance = cv2.distanceTransform(left, cv2.DIST_C, 3)
+        halves = [max(SMALLEST // 2, round(size * share / 2)) for share in SHRINKING]
+        if (half := next((half for half in halves if clearance.max() > half), None)) is None:
+            break
+        rows, columns = np.nonzero(clearance > half)
+        pick = rng.integers(len(rows))
+        x, y, length = int(columns[pick]) - half, int(rows[pick]) - half, 2 * half + 1
+        left[y : y + length, x : x + length] = 0
+        found.append((x - 1, y - 1, length))
+    return found
