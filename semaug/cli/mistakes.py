@@ -23,8 +23,8 @@ def explain(error: HydraException, conf: Path) -> str:
         return f"There is no {group}={option}. Choose from {listing(error.options)}."
     if key := getattr(error.__cause__, "full_key", None):
         return f"There is no setting {key}. {_advice(key, conf)}"
-    if group := re.match(r"Could not override '(\w+)'", str(error)):
-        return f"This command takes no {group[1]}=. --help lists its settings."
+    if absent := re.match(r"Could not override '(\w+)'", str(error)):
+        return f"This command takes no {absent[1]}=. --help lists its settings."
     return first_line(error)
 
 

@@ -70,5 +70,5 @@ def roles(stages: Sequence[Stage], step: int) -> Pixels:
     for stage in stages:
         target = stage["target"][step] | (stage["spill"][step] if "spill" in stage else False)
         masks = [stage["protected"][step], stage["twin"][step], target]
-        maps.append(np.select(masks, np.uint8([Role.PROTECTED, Role.TWIN, Role.TARGET])))
-    return np.max(maps, axis=0)
+        maps.append(np.select(masks, [Role.PROTECTED, Role.TWIN, Role.TARGET]))
+    return np.max(maps, axis=0).astype(np.uint8)

@@ -33,14 +33,7 @@ def test_a_review_needs_no_model_and_makes_nothing(semaug, tmp_path, monkeypatch
     second = lerobot.write(tmp_path / "second", lengths=(7,))
     relabel = ("augment=instruction", "augment.source=tâche", "augment.target=task")
     semaug("preview", "a", f"data.path={first}", "data.cameras=[left]", *relabel)
-    semaug(
-        "preview",
-        "b",
-        f"data.path={second}",
-        "augment=background",
-        "masks=dataset",
-        "editor=texture",
-    )
+    semaug("preview", "b", f"data.path={second}", "preset=texture", "masks=dataset")
     a, b = (keys(tmp_path / name / "preview.html") for name in "ab")
     assert (len(a), len(b)) == (3, 2)
 

@@ -30,7 +30,7 @@ def test_episodes_are_chosen_by_the_number_in_their_names(tmp_path):
     verdicts, _ = Preview([11, 7], 1).make(data(tmp_path, recordings=recordings))
     assert [one.source for one in verdicts] == ["toy 11", "toy 7"]
     with pytest.raises(SemaugError, match=r"names 2, but the recipe fits only .*'toy 7'"):
-        Preview([2]).make(data(tmp_path, recordings=recordings))
+        Preview([2]).make(toy.data(tmp_path, recordings))
 
 
 def test_the_estimate_says_what_came_from_the_cache(tmp_path):
