@@ -1,91 +1,88 @@
 """Objects are diffused frame by frame, on a steady crop that follows them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from semaug.editors.base import Crops, Editor, Layer
+from semaug.editors.erasing import backdrop, erase
+from semaug.editors.following import around, boxes_of, cut, steady_sides, whole_boxes
+from semaug.editors.patches import Patches
 from semaug.store.codec import resize
-from semaug.video import Floats, Mask, Pixels, Video, spread
+from semaug.video import Mask, Pixels, Video, spread
 
 CONTEXT = 1.3
-STEADY_FRAMES = 15
-
-Square = tuple[int, int, int]
-
-
-@dataclass
-class RepaintedObject:
-    """Holds only the object's own pixels of each frame."""
-
-    masks: Sequence[Mask]
-    pixels: dict[int, Pixels] = field(default_factory=dict)
-
-    def draw(self, step: int, frame: Pixels) -> Pixels:
-        if step in self.pixels:
-            frame = frame.copy()
-            frame[self.masks[step]] = self.pixels[step]
-        return frame
+# A thing of another shape doesn't fill its box as the old one may have.
+GROWTH = 1.2
+# A new thing has only the detail that its crop can hold.
+LEAST_SIZE = 64
 
 
-@dataclass
+@dataclass(frozen=True)
 class Reshaped:
-    """A new thing over the old one.
+    """The old object erased, and a new thing over its place."""
 
-    Attributes:
-        spill: Where it may reach beyond the old one, in each frame.
-    """
+    erased: Patches
+    thing: Patches
 
-    masks: Sequence[Mask]
-    spill: Sequence[Mask]
-    squares: dict[int, Square]
-    thing: Pixels
-    opacity: Floats
+    @property
+    def spill(self) -> Sequence[Mask]:
+        """Where it changes each frame."""
+        return _Spill(self)
 
     def draw(self, step: int, frame: Pixels) -> Pixels:
-        if step not in self.squares:
-            return frame
-        bare = cv2.inpaint(frame, self.masks[step].astype(np.uint8), 3, cv2.INPAINT_TELEA)
-        thing, opacity = (
-            _lay(one, self.squares[step], frame.shape) for one in (self.thing, self.opacity)
-        )
-        return cv2.blendLinear(thing, bare, opacity, 1 - opacity)
+        return self.thing.draw(step, self.erased.draw(step, frame))
+
+
+@dataclass(frozen=True)
+class _Spill(Sequence[Mask]):
+    layer: Reshaped
+
+    def __len__(self) -> int:
+        return len(self.layer.thing)
+
+    def __getitem__(self, step: int) -> Mask:  # type: ignore[override]
+        return self.layer.erased.covers(step) | self.layer.thing.covers(step)
+
+
+@dataclass(frozen=True)
+class _Shot:
+    """One frame of one camera, cut to its square."""
+
+    camera: int
+    step: int
+    crop: Pixels
+    mask: Mask
 
 
 def repaint(
     editor: Editor, views: Sequence[tuple[Video, Sequence[Mask]]], prompt: str, seed: int
 ) -> list[Layer]:
     """Another object in the outline of the masked one, the same in every camera that shows it."""
-    rules, layers = editor.crops, [RepaintedObject(masks) for _, masks in views]
-    squares, sizes = zip(*(_follow(masks, rules) for _, masks in views), strict=True)
-    size = max(sizes)
-    shown = [(camera, step) for camera, steps in enumerate(squares) for step in steps]
-    anchors = [shown[place] for place in spread(len(shown), rules.anchors)]
-    others = [shot for shot in shown if shot not in anchors]
+    rules, videos = editor.crops, [video for video, _ in views]
+    boxes = [boxes_of(masks) for _, masks in views]
+    sides = [np.ceil(CONTEXT * steady_sides(one)) for one in boxes]
+    size = _size(rules, sides)
+    for side in sides:
+        # A little more context is better than resampling.
+        side[(size / 2 < side) & (side < size)] = size
+    squares, layers = list(map(around, boxes, sides)), [Patches(video) for video in videos]
 
-    def cut(shots: list[tuple[int, int]]) -> Iterator[tuple[int, int, Pixels, Mask]]:
-        for camera, group in groupby(shots, itemgetter(0)):
-            (video, masks), steps = views[camera], [step for _, step in group]
-            for step, frame in zip(steps, video.read(steps), strict=True):
-                at = squares[camera][step]
-                yield camera, step, _cut(frame, at, "edge"), _cut(masks[step], at, "constant")
+    def shot(camera: int, step: int, frame: Pixels) -> _Shot:
+        square, mask = squares[camera][step], views[camera][1][step]
+        return _Shot(camera, step, cut(frame, square, "edge"), cut(mask, square, "constant"))
 
-    lead = list(cut(anchors))
-    for start in range(0, max(len(others), bool(shown)), rules.batch_size):
-        batch = [*lead, *cut(others[start : start + rules.batch_size])]
-        images = np.stack([resize(crop, size, size) for *_, crop, _ in batch])
-        holes = np.stack([_hole(mask, size, rules.margin) for *_, mask in batch])
-        seeds = [seed if rules.shared_noise else seed + step for _, step, *_ in batch]
-        painted = editor.inpaint(images, holes, prompt, seeds, len(lead))
-        for (camera, step, crop, mask), old, new in zip(batch, images, painted, strict=True):
-            detailed = rules.recolours and len(crop) > size
-            full = _with_detail(new, old, crop, mask) if detailed else resize(new, *mask.shape)
-            layers[camera].pixels[step] = full[mask]
+    for batch, seeds, anchors in _batches(rules, videos, boxes, shot, seed):
+        images = np.stack([resize(one.crop, size, size) for one in batch])
+        holes = np.stack([_hole(one.mask, size, rules.margin) for one in batch])
+        painted = editor.inpaint(images, holes, prompt, seeds, anchors)
+        for one, old, new in zip(batch, images, painted, strict=True):
+            if rules.recolours and len(one.crop) > size:
+                new = _with_detail(new, old, one.crop, one.mask)
+            left, top, side = squares[one.camera][one.step]
+            layers[one.camera].add(one.step, left, top, resize(new, side, side), one.mask)
     return list(layers)
 
 
@@ -94,51 +91,76 @@ def reshape(
     views: Sequence[tuple[Video, Sequence[Mask], Sequence[Mask]]],
     prompt: str,
     seed: int,
+    fixed: Container[int] = (),
 ) -> list[Reshaped]:
-    """A thing of its own shape in place of the masked one, behind each view's protected pixels."""
-    layers = []
-    for video, masks, _ in views:
-        squares, size = _follow(masks, editor.crops)
-        first = min(squares)
-        crop = resize(_cut(video.read([first])[0], squares[first], "edge"), size, size)
-        hole = np.pad(np.ones((size - 2,) * 2, bool), 1)
-        (thing,), (opacity,) = editor.insert(crop[None], hole[None], prompt, [seed])
-        spill = [
-            _lay(opacity, squares[step], mask.shape) > 0 if step in squares else mask
-            for step, mask in enumerate(masks)
-        ]
-        layers.append(Reshaped(masks, spill, squares, thing, opacity))
+    """A thing of its own shape in place of the masked one, behind each view's protected pixels.
+
+    Args:
+        fixed: The numbers of the views whose camera doesn't move. There, other frames show what
+            lies behind the old object.
+    """
+    rules, videos = editor.crops, [video for video, *_ in views]
+    boxes = [whole_boxes(masks, protected) for _, masks, protected in views]
+    sides = [np.ceil(CONTEXT * GROWTH * np.sqrt(one[:, 2] * one[:, 3])) for one in boxes]
+    size, squares = max(_size(rules, sides), LEAST_SIZE), list(map(around, boxes, sides))
+    layers = [Reshaped(Patches(video), Patches(video)) for video in videos]
+    behind = [backdrop(*view) if camera in fixed else None for camera, view in enumerate(views)]
+    # Its corners are rounded, for an editor that paints all of it.
+    y, x = np.indices((size, size)) * 2 / (size - 1) - 1
+    hole = x**4 + y**4 < CONTEXT**-4
+
+    def shot(camera: int, step: int, frame: Pixels) -> _Shot:
+        (_, masks, protected), erased = views[camera], layers[camera].erased
+        square, front = squares[camera][step], protected[step]
+        erased.add(step, *erase(frame, masks[step], front, behind[camera]))
+        crop = cut(erased.draw(step, frame), square, "edge")
+        return _Shot(camera, step, crop, cut(~front, square, "constant"))
+
+    for batch, seeds, anchors in _batches(rules, videos, boxes, shot, seed):
+        images = np.stack([resize(one.crop, size, size) for one in batch])
+        painted = editor.insert(images, np.stack([hole] * len(batch)), prompt, seeds, anchors)
+        for one, new, opacity in zip(batch, *painted, strict=True):
+            left, top, side = squares[one.camera][one.step]
+            shown = resize(opacity, side, side) * one.mask
+            layers[one.camera].thing.add(one.step, left, top, resize(new, side, side), shown)
     return layers
 
 
-def _lay(image: np.ndarray, square: Square, shape: tuple[int, ...]) -> np.ndarray:
-    left, top, side = square
-    shift = np.array([[1.0, 0, left], [0, 1, top]])
-    return cv2.warpAffine(resize(image, side, side), shift, (shape[1], shape[0]))
+def _size(rules: Crops, sides: Sequence[np.ndarray]) -> int:
+    """The least that holds every crop, since frames that attend to each other share a size."""
+    largest = max((side.max() for side in sides), default=0)
+    return next((size for size in rules.sizes if size >= largest), rules.sizes[-1])
 
 
-def _follow(masks: Sequence[Mask], rules: Crops) -> tuple[dict[int, Square], int]:
-    """Left, top and side of a square around the object in each frame, and the size to work at."""
-    found = {step: cv2.boundingRect(mask.astype(np.uint8)) for step, mask in enumerate(masks)}
-    boxes = {step: box for step, box in found.items() if box[2]}
-    if not boxes:
-        return {}, rules.sizes[0]
-    corners, extents = np.split(np.array(list(boxes.values())), 2, axis=1)
-    # A crop that shrank whenever a finger hid part of the object would make the object pulse.
-    sides = np.ceil(CONTEXT * maximum_filter1d(extents.max(1), STEADY_FRAMES)).astype(int)
-    size = next((size for size in rules.sizes if size >= sides.max()), rules.sizes[-1])
-    # A little more context is better than resampling.
-    sides[(size / 2 < sides) & (sides < size)] = size
-    squares = np.column_stack([corners + (extents - sides[:, None]) // 2, sides]).tolist()
-    return dict(zip(boxes, map(tuple, squares), strict=True)), size
+def _batches(
+    rules: Crops,
+    videos: Sequence[Video],
+    boxes: Sequence[np.ndarray],
+    shot: Callable[[int, int, Pixels], _Shot],
+    seed: int,
+) -> Iterator[tuple[list[_Shot], list[int], int]]:
+    """Every frame that has a box, with the batch's seeds and how many anchors lead it."""
+    shown, fair = np.empty((2, 0, 2), int)
+    for camera, one in enumerate(boxes):
+        areas = one[:, 2] * one[:, 3]
+        if len(steps := np.flatnonzero(areas)):
+            pairs = np.column_stack([np.full_like(steps, camera), steps])
+            # A sliver of the object would be a poor example to all other frames.
+            good = areas[steps] >= np.median(areas[steps]) / 2
+            shown, fair = np.vstack([shown, pairs]), np.vstack([fair, pairs[good]])
+    anchors = fair[spread(len(fair), rules.anchors)]
+    others = shown[(shown[:, None] != anchors).any(-1).all(-1)]
 
+    def shots(pairs: np.ndarray) -> Iterator[_Shot]:
+        for camera in np.unique(pairs[:, 0]).tolist():
+            steps = pairs[pairs[:, 0] == camera, 1].tolist()
+            for step, frame in zip(steps, videos[camera].read(steps), strict=True):
+                yield shot(camera, step, frame)
 
-def _cut(image: np.ndarray, square: Square, beyond: str) -> np.ndarray:
-    left, top, side = square
-    inside = image[max(top, 0) : top + side, max(left, 0) : left + side]
-    before = np.array([max(-top, 0), max(-left, 0)])
-    padding = [*zip(before, side - before - inside.shape[:2], strict=True), (0, 0)]
-    return np.pad(inside, padding[: image.ndim], beyond)  # type: ignore[call-overload]
+    lead = list(shots(anchors))
+    for start in range(0, max(len(others), bool(lead)), rules.batch_size):
+        batch = [*lead, *shots(others[start : start + rules.batch_size])]
+        yield batch, [seed + (0 if rules.shared_noise else one.step) for one in batch], len(lead)
 
 
 def _hole(mask: Mask, size: int, margin: int) -> Mask:

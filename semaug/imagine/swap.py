@@ -12,12 +12,13 @@ from semaug.editors.objects import reshape as reshaped
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
 from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, count, phrase, phrases
-from semaug.imagine.cameras import search
+from semaug.imagine.cameras import recorded, search
 from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place
 from semaug.language.proposals import Proposal, propose
 from semaug.language.rewrite import bare, mentions, trade
 from semaug.masks.base import Found, Kind, Query, Segmenter
+from semaug.masks.motion import is_fixed
 from semaug.masks.track import Track
 from semaug.video import Mask, Video
 
@@ -136,7 +137,8 @@ class Swap:
 
     def _draw(self, editor: Editor, views: Sequence[View], prompt: str, seed: int) -> list[Drawn]:
         if self.reshape:
-            return [(new, new.spill) for new in reshaped(editor, views, prompt, seed)]
+            fixed = [n for n, (video, *_) in enumerate(views) if is_fixed(recorded(video))]
+            return [(new, new.spill) for new in reshaped(editor, views, prompt, seed, fixed)]
         return [(new, None) for new in repaint(editor, [view[:2] for view in views], prompt, seed)]
 
     def _defaults(self) -> Sequence[str]:
