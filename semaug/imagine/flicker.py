@@ -7,7 +7,7 @@ import numpy as np
 
 from semaug.imagine.base import EditedVideo
 from semaug.masks.motion import origins
-from semaug.video import Floats
+from semaug.video import Floats, Video
 
 # Optical flow needs a few patches across.
 LEAST_SIDE = 64
@@ -20,6 +20,22 @@ def flicker(video: EditedVideo, steps: Iterable[int]) -> Floats:
     original's. A step whose edit shares no pixel with the one before gives NaN.
     """
     return np.array([_between(video, step - 1, step) for step in steps], np.float32)
+
+
+def drift(video: EditedVideo, steps: Iterable[int]) -> Floats:
+    """Likewise, for the edit's mean colour, which needs no flow and misses a jumping pattern."""
+
+    def shift(frames: Video, pair: list[int]) -> float:
+        old, new = (
+            frame[video.found.editable(step)]
+            for step, frame in zip(pair, frames.read(pair), strict=True)
+        )
+        return np.abs(new.mean(0) - old.mean(0)).max() if old.size and new.size else np.nan
+
+    pairs = [[step - 1, step] for step in steps]
+    return np.array(
+        [shift(video, pair) - shift(video.source, pair) for pair in pairs], np.float32
+    ).clip(0)
 
 
 def _between(video: EditedVideo, first: int, second: int) -> float:

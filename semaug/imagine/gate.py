@@ -1,40 +1,150 @@
-"""Keeps failed edits out of training."""
+"""Keeps failed edits out of training. docs/gate.md explains each reason."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
+from semaug.episode import Edit, Episode
 from semaug.errors import Rejected
 from semaug.imagine.base import EditedVideo, Painted
-from semaug.video import spread
+from semaug.imagine.fit import LEAST_AREA, Fit, Look
+from semaug.imagine.flicker import drift, flicker
+from semaug.imagine.shots import FRAMES, Shots, apart
+from semaug.video import Mask, spread
 
-FRAMES = 12
-# In levels of 255. Encoding alone moves pixels by about one.
-LEAST_CHANGE = 3.0
+# Raise it with any change to what passes, so that cached edits are judged again.
+VERSION = 2
+
+# A fault counts if it shows in more than this share of the frames,
+RARE = 0.05
+# and in more than this share of the region. Fingers are small beside a table, so not of a scene.
+PART, PART_OF_FRAME = 0.35, 0.004
+# In levels of 255. Encoding alone moves pixels by about one, and a VAE by several.
+LEAST_CHANGE, REDRAWN, MOST_FLICKER = 3, 16, 25
+PAIRS = 5
+
+REMASK = "Name it more exactly, or mark it (docs/masks.md)."
+REPAINT = "Try a prompt that differs more from what is there, or another editor."
 
 
-def check(painted: Painted) -> None:
-    """Raises Rejected, with the reason, unless the episode visibly changed."""
-    videos = [video for video in painted.values() if isinstance(video, EditedVideo)]
-    if not videos:
+def check(episode: Episode, edit: Edit, painted: Painted, steady: bool = True) -> None:
+    """Raises Rejected, with the camera and the reason, unless the edit is fit to train on.
+
+    Args:
+        steady: The frames are meant to agree with each other, so flicker is a fault.
+    """
+    stages = {name: new.stages() for name, new in painted.items() if isinstance(new, EditedVideo)}
+    if not stages:
         raise Rejected("; ".join(dict.fromkeys(map(str, painted.values()))))
-    for video in videos:
-        _check_camera(video)
+    looks: list[Look] = []
+    for camera, parts in stages.items():
+        with _naming(camera):
+            for stage in parts:
+                # Masks describe the recording, whatever earlier stages have painted on it.
+                shots = Shots(parts[0].source, 400 if stage.kind == "object" else 160)
+                looks += _check_masks(stage, shots)
+                shown = _check_paint(stage)
+                if steady:
+                    _check_steady(stage, shown, shots.fixed)
+    if looks and edit.instruction != episode.instruction:
+        for camera in episode.frames:
+            if not any(stage.kind == "object" for stage in stages.get(camera, [])):
+                with _naming(camera):
+                    _check_unedited(Shots(episode.video(camera), 400), looks)
 
 
-def _check_camera(video: EditedVideo) -> None:
-    found = video.found
+@contextmanager
+def _naming(camera: str) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as reason:
+        raise Rejected(f"in camera {camera!r}, {reason}") from reason
 
-    def target(step: int) -> np.ndarray:
-        return found.target[step] & found.editable(step)
 
-    shown = [step for step in range(video.shape[0]) if target(step).any()]
+def _often(faulty: Sequence[bool] | Mask) -> bool:
+    return bool(np.mean(faulty) > RARE)
+
+
+def _check_masks(stage: EditedVideo, shots: Shots) -> list[Look]:
+    """Gives the looks of the objects that it replaces."""
+    protected, editable = (
+        shots.masks(stage.found.protected.__getitem__),
+        shots.masks(stage.editable),
+    )
+    looks = []
+    for track in (stage.found.target, stage.found.twin):
+        masks = shots.masks(track.__getitem__) & ~protected
+        fit = Fit(shots, stage.kind, masks, protected, editable)
+        if fit.shown.any():
+            _check_fit(fit, _adds(stage))
+            looks += [fit.look] * (stage.kind == "object")
+    return looks
+
+
+def _adds(stage: EditedVideo) -> bool:
+    """It stands new things on a surface, and replaces nothing."""
+    return stage.kind == "surface" and stage.spill is not None
+
+
+def _check_fit(fit: Fit, adds: bool) -> None:
+    left, taken = (0 * fit.sizes, fit.in_front()) if adds else (fit.left_out(), fit.taken_in())
+    right, most = fit.sizes - taken, PART * fit.sizes
+    if fit.kind != "object":
+        most = np.minimum(most, PART_OF_FRAME * fit.masks[0].size)
+    missing = (left >= LEAST_AREA) & (left > PART * (left + right))
+    covering = (taken >= LEAST_AREA) & (taken > most)
+    if not _often(missing | covering):
+        return
+    jumps = covering & (right <= np.maximum(left, fit.sizes / 10))
+    lost = missing & ~jumps & (right < left / 10)
+    faults = {
+        f"the mask jumps from the {fit.kind} to something else. {REMASK}": jumps,
+        f"the mask loses the {fit.kind} while it is in view. {REMASK}": lost,
+        f"the old {fit.kind} still shows outside its mask. {REMASK}": missing & ~jumps & ~lost,
+        "another object or the fingers are painted over. Add it to augment.protect.": covering
+        & ~jumps,
+    }
+    raise Rejected(max(faults, key=lambda reason: faults[reason].sum()))
+
+
+def _check_paint(stage: EditedVideo) -> list[int]:
+    """Gives the steps in which anything is painted."""
+    shown = [step for step in range(stage.shape[0]) if stage.found.editable(step).any()]
     if not shown:
-        raise Rejected("all of the region is protected")
+        raise Rejected("all of the region is protected. Name less in augment.protect.")
     steps = [shown[place] for place in spread(len(shown), FRAMES)]
-    masks = np.stack([target(step) for step in steps])
-    before, after = video.source.read(steps), video.read(steps)
-    # Half-precision overflows and safety checkers both show as pure black.
-    for old, new, mask in zip(before, after, masks, strict=True):
-        if mask.sum() > 16 and old[mask].any() and not new[mask].any():
-            raise Rejected("the editor's output is blank")
-    if np.abs(after[masks].astype(int) - before[masks]).mean() < LEAST_CHANGE:
-        raise Rejected("the editor changed nothing")
+    # A new shape or surface may match the old one's colour here and there, and still be new.
+    alike = REDRAWN if stage.kind == "object" and stage.spill is None else 1
+    changes, remains = [], []
+    for step, before, after in zip(steps, stage.source.read(steps), stage.read(steps), strict=True):
+        mask = stage.found.editable(step)
+        old, new = before[mask], after[mask]
+        changes.append(np.mean(gaps := apart(old, new)))
+        if len(old) < LEAST_AREA:
+            continue
+        # Half-precision overflows and safety checkers both show as pure black.
+        if np.mean(new == 0) > 0.95 > np.mean(old < REDRAWN):
+            raise Rejected("the editor's output is blank. Try another prompt, or another editor.")
+        remains.append(np.mean(gaps <= alike) > PART)
+    if np.mean(changes) < LEAST_CHANGE:
+        raise Rejected(f"the editor changed nothing. {REPAINT}")
+    if remains and _often(remains) and not _adds(stage):
+        raise Rejected(f"the old {stage.kind} still shows inside its mask. {REPAINT}")
+    return shown
+
+
+def _check_steady(stage: EditedVideo, shown: list[int], fixed: bool) -> None:
+    later = np.intersect1d(shown, np.add(shown, 1))
+    # Optical flow can't follow a camera over a plain table, on which a pattern then seems to jump.
+    levels = (flicker if fixed else drift)(stage, later[spread(len(later), PAIRS)].tolist())
+    if (levels > MOST_FLICKER).sum() > max(1, np.isfinite(levels).sum() / 2):
+        raise Rejected("the edit flickers. Raise editor.anchors, or try a plainer prompt.")
+
+
+def _check_unedited(shots: Shots, looks: Sequence[Look]) -> None:
+    if any(look.is_in(shots) for look in looks):
+        raise Rejected(
+            "the object seems to show but wasn't found, which would contradict the new "
+            "instruction. Mark it (docs/masks.md), or leave that camera out of data.cameras."
+        )

@@ -30,6 +30,7 @@ class Imagination:
             "recipe": self.recipe.describe(),
             "masks": self.masks.describe() if paints else None,
             "editor": self.editor.describe() if paints else None,
+            "gate": gate.VERSION if paints else None,
             "seed": self.seed,
         }
 
@@ -55,7 +56,7 @@ class Imagination:
 
     def accept(self, episode: Episode, edit: Edit, painted: Painted) -> Episode:
         if self.recipe.paints:
-            gate.check(painted)
+            gate.check(episode, edit, painted, steady=self.editor.crops.shared_noise)
         videos = {camera: episode.video(camera) for camera in episode.frames}
         videos |= {name: new for name, new in painted.items() if isinstance(new, EditedVideo)}
         provenance = {

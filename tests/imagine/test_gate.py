@@ -1,0 +1,192 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.faults import FAULTS, Drawn, remasked, repainted
+from semaug.data.variants import VariantStore
+from semaug.editors.loop import to_pixels, to_tensors
+from semaug.editors.per_frame import PerFrame
+from semaug.editors.texture import TextureEditor
+from semaug.errors import Rejected
+from semaug.imagine import gate
+from semaug.imagine.background import Background
+from semaug.imagine.base import EditedVideo
+from semaug.imagine.swap import Swap
+from semaug.masks.base import Query
+from semaug.masks.given import DatasetMasks
+from semaug.store.cache import Cache
+from semaug.store.codec import Codec
+from tests.support import toy
+
+SWAP, BACKGROUND = Swap("red cube", "blue cube"), Background("blue table")
+CAMERAS = ("front", "side")
+
+
+def scene(places=range(2, 34, 4), hand=None, colour=toy.COLOURS["red"], cameras=CAMERAS):
+    """A cube at each x in turn, with a hand above it or at the given places, and sensor noise."""
+    frames = np.full((len(places), 48, 48, 3), (150, 125, 100), np.uint8)
+    frames[:, ::4] -= 16
+    masks = {name: np.zeros(frames.shape[:3], bool) for name in ("red cube", "green cube", "robot")}
+    for step, x in enumerate(places):
+        left, top = (x, 0) if hand is None else hand[step]
+        masks["robot"][step, top : top + 12, left : left + 12] = True
+        masks["red cube"][step, 12:22, x : x + 10] = True
+    masks["red cube"] &= ~masks["robot"]
+    masks["green cube"][:, 32:42, 20:30] = True
+    for name, paint in zip(masks, (colour, toy.COLOURS["green"], 230), strict=True):
+        frames[masks[name]] = paint
+    frames += np.random.default_rng(0).integers(0, 5, frames.shape, np.uint8)
+    masks["table"] = ~np.any(list(masks.values()), axis=0)
+    views = {"frames": dict.fromkeys(cameras, frames), "masks": dict.fromkeys(cameras, masks)}
+    return toy.episode(length=len(places), **views)
+
+
+def verdict(episode, recipe=SWAP, spoil=lambda video, _: video, editor=None):
+    """Why the edit is rejected once its camera "side" is spoiled, or None."""
+    imagination = toy.imagination(recipe, editor)
+    edit = imagination.edits(episode)[0]
+    painted = dict(imagination.paint(episode, edit))
+    painted["side"] = spoil(painted["side"], episode.masks["side"])
+    try:
+        imagination.accept(episode, edit, painted)
+    except Rejected as reason:
+        return str(reason)
+    return None
+
+
+REASONS = {
+    "lost": "the mask loses the {} while it is in view",
+    "jumping": "the mask jumps from the {} to something else",
+    "half a mask": "the old {} still shows outside its mask",
+    "over the robot": "another object or the fingers are painted over",
+    "over an object": "another object or the fingers are painted over",
+    "unchanged": "the editor changed nothing",
+    "half painted": "the old {} still shows inside its mask",
+    "blank": "the editor's output is blank",
+    "flickering": "the edit flickers",
+}
+
+
+@pytest.mark.parametrize(("recipe", "kind"), [(SWAP, "object"), (BACKGROUND, "surface")])
+@pytest.mark.parametrize("fault", REASONS)
+def test_each_fault_in_one_camera_rejects_the_variant_with_its_reason(fault, recipe, kind):
+    reason = verdict(scene(), recipe, FAULTS[fault])
+    assert reason.startswith(f"in camera 'side', {REASONS[fault].format(kind)}. ")
+
+
+@pytest.mark.parametrize(("kind", "label"), [("fixture", "red cube"), ("room", "table")])
+@pytest.mark.parametrize("fault", [None, *REASONS])
+def test_fixtures_and_rooms_are_judged_too(fault, kind, label):
+    episode = scene([20] * 8, hand=[(4 * step, 0) for step in range(8)])
+    found = DatasetMasks().find(episode, "side", Query(label))
+    video = EditedVideo(
+        episode.video("side"), found, [Drawn(lambda _, frame: 0 * frame + 90)], kind
+    )
+    reason = verdict(
+        episode,
+        spoil=lambda _, true: FAULTS[fault](video, true) if fault else video,
+        recipe=BACKGROUND,
+    )
+    assert REASONS[fault].format(kind) in reason if fault else reason is None
+
+
+def test_a_mask_that_is_always_too_small_is_rejected():
+    assert "still shows outside" in verdict(scene(), spoil=FAULTS["always half a mask"])
+
+
+def test_a_held_object_that_counts_as_the_robot_is_lost():
+    def swallowed(video, _):
+        for step in (5, 6):
+            video.found.protected[step] |= video.found.target[step]
+        return video
+
+    assert "loses the object" in verdict(scene(), spoil=swallowed)
+
+
+def test_a_grey_object_is_known_by_staying_where_it_was():
+    episode = scene([20] * 8, colour=(60, 60, 60))
+    assert verdict(episode) is None
+    assert "loses the object" in verdict(episode, spoil=FAULTS["lost"])
+
+
+def test_a_jump_to_a_look_alike_is_rejected():
+    episode = scene([20] * 8)
+    episode.frames["side"][episode.masks["side"]["green cube"]] = toy.COLOURS["red"]
+    assert verdict(episode) is None
+    assert "jumps" in verdict(episode, spoil=FAULTS["jumping"])
+
+
+@pytest.mark.parametrize("recipe", [SWAP, BACKGROUND])
+@pytest.mark.parametrize(
+    "episode",
+    [
+        pytest.param(scene([2, 30, 8, 36, 14, 2, 25, 38]), id="fast"),
+        pytest.param(scene([20, 30, 42, 46, 60, 60, 44, 30]), id="out of view"),
+        pytest.param(scene([20] * 8, [(19, y) for y in (0, 4, 8, 11, 11, 8, 4, 0)]), id="hidden"),
+        pytest.param(scene([4, 4, 4, 4, 4, 30, 30, 30], colour=(152, 127, 99)), id="camouflaged"),
+        pytest.param(scene([5]), id="one frame"),
+    ],
+)
+def test_hard_but_right_edits_pass(episode, recipe):
+    assert verdict(episode, recipe) is None
+
+
+def test_a_slip_in_under_a_twentieth_of_the_frames_passes():
+    def losing(steps):
+        return lambda video, _: remasked(video, lambda n, mask: mask & (n not in steps), every=True)
+
+    episode = scene(range(32))
+    assert verdict(episode, spoil=losing([9])) is None
+    assert "loses" in verdict(episode, spoil=losing([9, 10]))
+
+
+def test_nan_is_rejected():
+    def overflow(_, old, new):
+        return to_pixels(to_tensors(new[None], new[None, ..., 0])[0] * np.nan)[0]
+
+    reason = verdict(scene(), spoil=lambda video, _: repainted(video, overflow))
+    assert reason.startswith("in camera 'side', the editor's output holds NaN")
+
+
+def test_flicker_is_the_point_of_per_frame_editing():
+    assert verdict(scene(), BACKGROUND, editor=PerFrame(TextureEditor())) is None
+
+
+@pytest.mark.parametrize("spoiled", [0, 1])
+def test_every_stage_of_a_composed_edit_is_judged(spoiled):
+    def composed(fault):
+        def build(swap, true):
+            first = fault(swap, true) if spoiled == 0 else swap
+            found = DatasetMasks().find(episode, "side", Query("table"))
+            second = EditedVideo(first, found, [Drawn(lambda _, frame: ~frame)], "surface")
+            return fault(second, true) if spoiled == 1 else second
+
+        return verdict(episode, spoil=build)
+
+    episode = scene()
+    assert composed(lambda video, _: video) is None
+    assert f"loses the {('object', 'surface')[spoiled]}" in composed(FAULTS["lost"])
+
+
+def test_an_unedited_camera_may_not_contradict_the_instruction():
+    def missed(*_):
+        return "not found"
+
+    episode, empty = scene(), scene([60] * 8, [(x, 0) for x in range(8)])
+    assert "contradict the new instruction" in verdict(episode, spoil=missed)
+    assert verdict(episode, Swap("red cube", "blue cube", keep_instruction=True), missed) is None
+    frames = {**episode.frames, "side": empty.frames["side"]}
+    assert verdict(replace(episode, frames=frames), spoil=missed) is None
+
+
+def test_a_new_gate_judges_again_without_new_masks(tmp_path, monkeypatch):
+    def made():
+        store = VariantStore(toy.imagination(), Cache(tmp_path), Codec())
+        return store.make(store.variants(toy.episode())[0])
+
+    assert made().fresh
+    assert not made().fresh
+    monkeypatch.setattr(gate, "VERSION", gate.VERSION + 1)
+    monkeypatch.setattr(DatasetMasks, "find", None)
+    assert made().fresh
