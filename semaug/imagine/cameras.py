@@ -1,6 +1,6 @@
 """What every recipe first does in each camera: find its region, and hold it still."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from semaug.masks.base import Found, Query, Segmenter
 from semaug.masks.motion import is_fixed
 from semaug.masks.plane import follow, slides
 from semaug.masks.track import Track
-from semaug.video import Mask, Video
+from semaug.store.keys import key_of
+from semaug.video import Video
 
 
 def search(
@@ -38,13 +39,22 @@ def bare(found: Found) -> Track:
     return Track(*found.target.shape).filled(map(found.editable, range(len(found.target))))
 
 
-def canvas_of(video: Video, masks: Sequence[Mask]) -> Canvas:
+def canvas_of(video: Video, masks: Track) -> Canvas:
     source = recorded(video)
-    if is_fixed(source) and not slides(source, masks):
-        return Canvas.fixed(video, masks)
-    return Canvas.moving(video, masks, np.array(list(follow(source, masks))))
+    known = _remembered(key_of(source.fingerprint(), masks.to_bytes()))
+    if not known:
+        fixed = is_fixed(source) and not slides(source, masks)
+        known.append(None if fixed else np.array(list(follow(source, masks))))
+    moves = known[0]
+    return Canvas.fixed(video, masks) if moves is None else Canvas.moving(video, masks, moves)
 
 
 def recorded(video: Video) -> Video:
     """The frames before any edit."""
     return video.stages()[0].source if isinstance(video, EditedVideo) else video
+
+
+@lru_cache(1024)
+def _remembered(key: str) -> list[np.ndarray | None]:
+    """A place for a camera's motion, which all variants of its episode share."""
+    return []

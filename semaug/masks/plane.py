@@ -185,16 +185,11 @@ def _fit(starts: Floats, ends: Floats, weights: NDArray[np.float64]) -> tuple[Ho
 
 def _leap(new: _Look, old: _Look) -> Homography:
     """A guess for a move that is too far to track, or no move if there is none to be had."""
-    sift = cv2.SIFT.create(400)
-    (here, ours), (there, theirs) = (sift.detectAndCompute(one.detail, None) for one in (new, old))
-    if min(len(here), len(there)) < 2:
+    orb = cv2.ORB.create(500, nlevels=4, edgeThreshold=15)
+    (here, ours), (there, theirs) = (orb.detectAndCompute(one.detail, None) for one in (new, old))
+    if not (here and there):
         return np.eye(3)
-    pairs = np.array(
-        [
-            (here[best.queryIdx].pt, there[best.trainIdx].pt)
-            for best, second in cv2.BFMatcher().knnMatch(ours, theirs, 2)
-            if best.distance < 0.85 * second.distance
-        ]
-    ).reshape(-1, 2, 2)
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(ours, theirs)
+    pairs = np.array([(here[one.queryIdx].pt, there[one.trainIdx].pt) for one in matches])
     pairs = pairs[np.linalg.norm(pairs[:, 0] - pairs[:, 1], axis=1) > 2]
     return _fit(pairs[:, 0], pairs[:, 1], np.ones(len(pairs)))[0]
