@@ -1,3 +1,3 @@
 _target_: semaug.data.stills.StillsDataModule
-batch_size: 32
+batch_size: 16
 workers: 0

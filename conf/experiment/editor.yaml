@@ -6,7 +6,7 @@ defaults:
 
 output_dir: outputs/editor
 threads: null
-checkpoint_every: 250
+checkpoint_every: 500
 trainer:
-  max_steps: 4000
+  max_steps: 7000
   precision: bf16-mixed # on a CPU without bf16 instructions, 32-true is faster

@@ -1,26 +1,46 @@
 """Captioned pictures of one lit object, each in two colours: before and after an edit."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from semaug.data.swatches import shade_of, swatch
+from semaug.data.swatches import caption, shade_of, swatch
+from semaug.editors.small_network import LIGHT
 from semaug.editors.vocabulary import COLOURS, OBJECTS
 from semaug.video import Floats, Mask
 
 CANVAS = 64
 
 
-def recolouring(size: int, rng: np.random.Generator) -> tuple[Floats, Floats, Mask, str]:
-    """Before and after (size, size, 3) in 0..1, the object's mask, and the caption of after."""
-    light = rng.normal((0, -0.7, 0.7), 0.45)
+@dataclass(frozen=True)
+class Still:
+    """
+    Attributes:
+        before: (H, W, 3) in 0..1.
+        after: The same, or with an opacity (H, W, 4) if it is a thing that is cut out.
+        caption: Of what `after` shows in the mask.
+        light: On the masked object, where 1 shows a colour as it is named.
+    """
+
+    before: Floats
+    after: Floats
+    mask: Mask
+    caption: str
+    light: float = 1.0
+
+
+def recolouring(size: int, rng: np.random.Generator) -> Still:
+    lamp = rng.normal((0, -0.7, 0.7), 0.45)
     cover, normals = (_box, _box, _rounded)[rng.integers(3)](rng)
-    lit = np.clip(normals @ (light / np.linalg.norm(light)), 0, 1)
+    lit = np.clip(normals @ (lamp / np.linalg.norm(lamp)), 0, 1)
     ambient = rng.uniform(0.3, 0.8)
     shading = (ambient + (1 - ambient) * lit) * (1 + rng.uniform(0, 0.15) * _mottle(rng)[..., 0])
-    shading /= np.quantile(shading[cover], 0.6)
+    light = 1.0 if rng.random() < 0.5 else rng.uniform(*LIGHT)
+    shading *= light / np.quantile(shading[cover], 0.6)
 
-    scene = _backdrop(rng)
+    scene = backdrop(rng)
     shadow = np.roll(cover, rng.integers(-8, 9, 2), (0, 1))
     scene *= 1 - rng.uniform(0, 0.5) * shadow[..., None]
     for _ in range(rng.integers(3)):
@@ -41,8 +61,7 @@ def recolouring(size: int, rng: np.random.Generator) -> tuple[Floats, Floats, Ma
         for name in (old, new)
     )
     mask = cv2.resize(cover.astype(np.float32), (size, size), interpolation=shrink) > 0.05
-    words = [rng.choice(["", "", "a", "the"]), new, rng.choice(OBJECTS)]
-    return before, after, mask, " ".join(filter(None, words))
+    return Still(before, after, mask, caption(rng, new, rng.choice(OBJECTS)), light)
 
 
 def _paint(
@@ -80,7 +99,7 @@ def _rounded(rng: np.random.Generator) -> tuple[Mask, Floats]:
     return stroke > 0, normals / np.linalg.norm(normals, axis=-1, keepdims=True)
 
 
-def _backdrop(rng: np.random.Generator) -> Floats:
+def backdrop(rng: np.random.Generator) -> Floats:
     if rng.random() < 0.3:
         return swatch(CANVAS, rng)[0]
     base = rng.uniform(0.1, 0.9) + rng.normal(0, 0.1, 3)

@@ -1,6 +1,6 @@
 """What the small editor learns from: an endless supply of drawn stills, and no episode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,15 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from semaug.data.resume import BatchNumbers
-from semaug.data.solids import recolouring
+from semaug.data.solids import Still, recolouring
 from semaug.data.swatches import swatch
+from semaug.data.things import thing
 from semaug.editors.small_network import SIZES
-from semaug.video import Floats, Mask
+from semaug.video import Floats
+
+# The sizes of successive batches. Things and swatches, which are the harder part, are only ever
+# painted at the largest.
+TURNS = tuple(size for small in SIZES[:-1] for size in (small, SIZES[-1], SIZES[-1]))
 
 
 class Stills(Dataset[dict[str, Any]]):
@@ -24,29 +29,37 @@ class Stills(Dataset[dict[str, Any]]):
 
     def __getitem__(self, number: int) -> dict[str, Any]:
         rng = np.random.default_rng([self.seed, number, self.rank])
-        before, after, masks, captions = zip(*self._draw(number, rng), strict=True)
-        source, target = (
-            rearrange(torch.from_numpy(np.stack(images)), "b h w c -> b c h w") * 2 - 1
-            for images in (before, after)
-        )
-        mask = torch.from_numpy(np.stack(masks))[:, None].float()
-        return {"source": source, "target": target, "mask": mask, "caption": list(captions)}
+        stills = list(self._draw(number, rng))
 
-    def _draw(
-        self, number: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Floats, Floats, Mask, str]]:
-        size = SIZES[number % len(SIZES)]
-        # Swatches are only ever painted at the largest size.
-        swatches = 3 * self.batch_size // 4 if size == SIZES[-1] else 0
-        for _ in range(swatches):
-            image, caption = swatch(size, rng)
-            yield np.zeros_like(image), image, np.ones((size, size), bool), caption
-        for _ in range(self.batch_size - swatches):
-            yield recolouring(size, rng)
+        def pictures(images: Iterable[Floats]) -> torch.Tensor:
+            return rearrange(torch.from_numpy(np.stack(list(images))), "b h w c -> b c h w") * 2 - 1
+
+        return {
+            "source": pictures(one.before for one in stills),
+            "target": pictures(_with_opacity(one.after) for one in stills),
+            "mask": torch.from_numpy(np.stack([one.mask for one in stills]))[:, None].float(),
+            "cut_out": torch.tensor([one.after.shape[-1] == 4 for one in stills]),
+            "light": torch.tensor([one.light for one in stills]),
+            "caption": [one.caption for one in stills],
+        }
+
+    def _draw(self, number: int, rng: np.random.Generator) -> Iterator[Still]:
+        size = TURNS[number % len(TURNS)]
+        blank, whole = np.zeros((size, size, 3), np.float32), np.ones((size, size), bool)
+        for share in (np.arange(self.batch_size) + rng.random()) / self.batch_size:
+            if size < SIZES[-1] or share > 0.85:
+                yield recolouring(size, rng)
+            else:
+                after, caption = (thing if share < 0.45 else swatch)(size, rng)
+                yield Still(blank, after, whole, caption)
+
+
+def _with_opacity(image: Floats) -> Floats:
+    return np.dstack([image, np.ones_like(image[..., 0])])[..., :4]
 
 
 class StillsDataModule(LightningDataModule):
-    def __init__(self, batch_size: int = 32, seed: int = 0, workers: int = 0) -> None:
+    def __init__(self, batch_size: int = 16, seed: int = 0, workers: int = 0) -> None:
         super().__init__()
         self.batch_size, self.seed, self.workers = batch_size, seed, workers
 

@@ -1,11 +1,14 @@
-"""Captioned squares of cloth, wood and stone that repeat without a seam."""
+"""Captioned squares of cloth, wood, stone and brick that repeat without a seam."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from semaug.editors.vocabulary import COLOURS, MATERIALS, PATTERNS, SURFACES
+from semaug.editors.vocabulary import COLOURS, MATERIALS, PATTERNS, ROOMS, TABLES
 from semaug.video import Floats
 
 TWO_TONE = ("checkered", "striped", "dotted", "plaid")
+GRAINED = ("wooden", "planks", "carpet", "concrete")
 
 
 def shade_of(rgb: tuple[int, int, int], rng: np.random.Generator) -> Floats:
@@ -14,29 +17,40 @@ def shade_of(rgb: tuple[int, int, int], rng: np.random.Generator) -> Floats:
     return np.clip(np.divide(rgb, 255) * rng.uniform(0.85, 1.1) + tint, 0, 1).astype(np.float32)
 
 
+def caption(rng: np.random.Generator, *words: str) -> str:
+    return " ".join(filter(None, [rng.choice(["", "", "", "a", "the"]), *words]))
+
+
 def swatch(size: int, rng: np.random.Generator) -> tuple[Floats, str]:
     """A picture (size, size, 3) in 0..1, and its caption."""
-    pattern = str(rng.choice([*PATTERNS, *TWO_TONE]))
-    first, second = (str(name) for name in rng.choice(list(COLOURS), 2, replace=False))
-    main = shade_of(COLOURS[first], rng)
-    other = shade_of(COLOURS["grey" if first == "white" else "white"], rng)
-    colours = first
-    if pattern in TWO_TONE and rng.random() < 0.25:
-        other, colours = shade_of(COLOURS[second], rng), f"{first} and {second}"
-    elif pattern in MATERIALS and rng.random() < 0.4:
-        main, colours = shade_of(MATERIALS[pattern], rng), ""
-    if pattern == "wooden":
-        other = 0.55 * main
-    elif pattern == "marble" and main.min() > 0.6:
+    pattern = str(rng.choice(list(PATTERNS)))
+    colours = [str(name) for name in rng.choice(list(COLOURS), 2, replace=False)]
+    if pattern in MATERIALS and rng.random() < 0.3:
+        colours = []
+    elif pattern not in TWO_TONE or rng.random() < 0.7:
+        colours = colours[:1]
+    name = str(rng.choice(PATTERNS[pattern]))
+    if pattern in MATERIALS and rng.random() < 0.2:
+        # "Blue carpet", "wooden planks" and "red bricks" need no other noun.
+        words = ["wooden" if pattern == "planks" and rng.random() < 0.5 else "", name]
+    else:
+        words = [name, rng.choice([*TABLES, *ROOMS])]
+    return draw_swatch(pattern, colours, size, rng), caption(rng, " and ".join(colours), *words)
+
+
+def draw_swatch(
+    pattern: str, colours: Sequence[str], size: int, rng: np.random.Generator
+) -> Floats:
+    """With no colour, a material has its own. With one, the pattern chooses the second."""
+    main = shade_of(COLOURS[colours[0]] if colours else MATERIALS[pattern], rng)
+    pale = main.min() > 0.6
+    if len(colours) > 1:
+        other = shade_of(COLOURS[colours[1]], rng)
+    elif pale or (pattern in GRAINED and main.max() > 0.25):
         other = 0.5 * main
-    blend = _pattern(pattern, size, rng)[..., None]
-    words = [
-        rng.choice(["", "", "a"]),
-        colours,
-        rng.choice(PATTERNS[pattern]),
-        rng.choice(SURFACES),
-    ]
-    return (main + blend * (other - main)).astype(np.float32), " ".join(filter(None, words))
+    else:
+        other = shade_of(COLOURS["grey" if pattern in GRAINED else "white"], rng)
+    return (main + _pattern(pattern, size, rng)[..., None] * (other - main)).astype(np.float32)
 
 
 def _pattern(name: str, size: int, rng: np.random.Generator) -> Floats:
@@ -55,16 +69,29 @@ def _pattern(name: str, size: int, rng: np.random.Generator) -> Floats:
             return np.clip((0.24 - radius) * size / 2 + 0.5, 0, 1)
         case "tiled":
             return 0.8 * ((x * 2 % 1 < 0.125) | (y * 2 % 1 < 0.125))
+        case "brick":
+            along = x * 2 + (y * 4 // 1) / 2
+            return 0.7 * ((along % 1 < 0.125) | (y * 4 % 1 < 0.25))
         case "wooden":
-            rings = np.sin(2 * np.pi * 4 * y + 1.2 * _waves(x, y, rng))
-            return 0.35 + 0.2 * rings + 0.45 * (y * 2 % 1 < 0.06)
+            return 0.3 + 0.3 * np.sin(2 * np.pi * 5 * y + 1.2 * _clouds(x, y, rng))
+        case "planks":
+            board = y * 4 // 1
+            gaps = (y * 4 % 1 < 0.125) | ((x + 0.375 * board) % 1 < 1 / 32)
+            return np.maximum(gaps, 0.35 * (board % 2))
         case "marble":
-            veins = np.sin(2 * np.pi * (x + y) + 0.7 * _waves(x, y, rng))
-            return 0.7 * np.exp(-5 * np.abs(veins))
+            veins = np.sin(2 * np.pi * (x + y) + 1.3 * _clouds(x, y, rng))
+            return 0.75 * np.exp(-3.5 * np.abs(veins))
+        case "carpet":
+            return 0.25 + 0.5 * np.sin(2 * np.pi * 8 * x) * np.sin(2 * np.pi * 8 * y)
+        case "concrete":
+            return 0.22 + 0.2 * _clouds(x, y, rng)
     return np.zeros_like(x)
 
 
-def _waves(x: Floats, y: Floats, rng: np.random.Generator) -> Floats:
+def _clouds(x: Floats, y: Floats, rng: np.random.Generator) -> Floats:
     """Smooth noise of whole periods, so that opposite edges meet."""
-    periods, phases = rng.integers(-2, 3, (4, 2, 1, 1)), rng.uniform(0, 1, (4, 1, 1))
-    return np.sin(2 * np.pi * (periods[:, 0] * x + periods[:, 1] * y + phases)).sum(0) / 2
+    across, down = np.array([(1, 0), (1, -1), (0, 2), (2, 1), (3, -2), (1, 4), (5, 2)]).T
+    # Grain that could lie anywhere would average out in so few denoising steps.
+    phases = np.arange(len(across)) ** 2 + rng.normal(0, 0.25, len(across))
+    waves = np.sin(2 * np.pi * (across * x[..., None] + down * y[..., None]) + phases)
+    return waves @ (0.6 / np.hypot(across, down) ** 0.6)

@@ -1,4 +1,4 @@
-"""The editor that ships with semaug. It recolours objects and paints table surfaces."""
+"""The editor that ships with semaug. It recolours objects, and paints things and surfaces."""
 
 import logging
 from collections.abc import Sequence
@@ -6,14 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
+import torch
 
 from semaug.editors import small_network
 from semaug.editors.base import Crops
 from semaug.editors.loop import Denoiser, to_pixels, to_tensors
 from semaug.editors.tiling import spread_swatch
-from semaug.editors.vocabulary import unknown_words
+from semaug.editors.vocabulary import OBJECTS, SHAPES, SURFACES, unknown_words
 from semaug.language.encoder import SentenceEncoder, sentence_encoder
+from semaug.store.codec import resize
 from semaug.store.keys import file_key
 from semaug.store.pretrained import best_device
 from semaug.video import Floats, Mask, Pixels
@@ -55,13 +58,20 @@ class SmallEditor:
     def inpaint(
         self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
     ) -> Pixels:
-        self._check(prompt, surface=False)
-        return self._paint(images, masks, prompt, seeds, anchors)
+        self._check(prompt, OBJECTS)
+        return self._paint(images, masks, prompt, seeds, anchors)[..., :3]
 
     def insert(
         self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
     ) -> tuple[Pixels, Floats]:
-        return self.inpaint(images, holes, prompt, seeds, anchors), holes.astype(np.float32)
+        """Each thing is painted on a canvas of its own, then fitted to its hole."""
+        self._check(prompt, SHAPES)
+        things = {seed: self.thing(prompt, seed) for seed in set(seeds)}
+        fitted = np.stack(
+            [_fitted(things[seed], hole) for seed, hole in zip(seeds, holes, strict=True)]
+        )
+        # Enlarged, the outline would be a haze, and the network leaves a faint one of its own.
+        return fitted[..., :3], (fitted[..., 3] / np.float32(85) - 1).clip(0, 1)
 
     def resurface(
         self,
@@ -71,29 +81,47 @@ class SmallEditor:
         seed: int,
         like: tuple[Pixels, Mask] | None = None,
     ) -> Pixels:
-        self._check(prompt, surface=True)
+        self._check(prompt, SURFACES)
         return spread_swatch(self.swatch(prompt, seed), view, mask, seed)
 
     def swatch(self, prompt: str, seed: int) -> Pixels:
         """A square of the material, which repeats without a seam. A whole scene is beyond it."""
+        return self._alone(prompt, seed, cut_out=False)[..., :3]
+
+    def thing(self, prompt: str, seed: int) -> Pixels:
+        """A square with the thing cut out: (H, W, 4), the last channel its opacity."""
+        return self._alone(prompt, seed, cut_out=True)
+
+    def _alone(self, prompt: str, seed: int, cut_out: bool) -> Pixels:
         blank = np.zeros((1, *[small_network.SIZES[-1]] * 2, 3), np.uint8)
-        return self._paint(blank, np.ones(blank.shape[:3], bool), prompt, [seed], 0)[0]
+        return self._paint(blank, np.ones(blank.shape[:3], bool), prompt, [seed], 0, cut_out)[0]
 
     def _paint(
-        self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int
+        self,
+        images: Pixels,
+        masks: Mask,
+        prompt: str,
+        seeds: Sequence[int],
+        anchors: int,
+        cut_out: bool = False,
     ) -> Pixels:
         denoise, encoder = self._models
         source, holes = to_tensors(images, masks)
         text = encoder.tokens([prompt], small_network.TOKENS)
-        hints = small_network.hints(source, holes)
+        typical = small_network.typical_value(source, holes)
+        if anchors:
+            # By a measure of its own, a frame would brighten whenever a shadow fell on the object.
+            dimmest, brightest = small_network.LIGHT
+            typical = typical[:anchors].mean().clamp(typical / brightest, typical / dimmest)
+        hints = small_network.hints(source, holes, typical, torch.full_like(typical, cut_out))
         return to_pixels(denoise(source, holes, text, seeds, hints=hints, anchors=anchors))
 
-    def _check(self, prompt: str, surface: bool) -> None:
-        if prompt not in self._warned and (unknown := unknown_words(prompt, surface)):
+    def _check(self, prompt: str, known: Sequence[str]) -> None:
+        if prompt not in self._warned and (unknown := unknown_words(prompt, known)):
             self._warned.add(prompt)
             log.warning(
-                "editor=small doesn't know %s in %r, and may not paint that. It knows colours "
-                "and, for surfaces, patterns (docs/editors.md). editor=sd15 takes any prompt.",
+                "editor=small doesn't know %s in %r, and may not paint that. Its words are "
+                "listed in docs/editors.md. editor=sd15 takes any prompt.",
                 ", ".join(map(repr, unknown)),
                 prompt,
             )
@@ -106,3 +134,17 @@ class SmallEditor:
             unet.to(best_device(self.device)), small_network.Patches(), scheduler, self.steps
         )
         return denoise, sentence_encoder(settings["text_encoder"])
+
+
+def _fitted(thing: Pixels, hole: Mask) -> Pixels:
+    """The square thing (H, W, 4) in the middle of the hole's box, as large as fits."""
+    left, top, width, height = cv2.boundingRect(hole.astype(np.uint8))
+    side = max(min(width, height), 1)
+    corner = top + max(height - side, 0) // 2, left + max(width - side, 0) // 2
+    padding = [(start, end - start - side) for start, end in zip(corner, hole.shape, strict=True)]
+    scaled = resize(thing, side, side)
+    colour, opacity = (
+        np.pad(scaled[..., :3], [*padding, (0, 0)], "edge"),
+        np.pad(scaled[..., 3], padding),
+    )
+    return np.dstack([colour, opacity])

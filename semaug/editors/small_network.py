@@ -15,17 +15,24 @@ from torch import Tensor
 from semaug.errors import SemaugError, first_line
 from semaug.store.files import atomic
 
-FORMAT = "1"
+FORMAT = "2"
 SHIPPED = Path(__file__).with_name("small.safetensors")
 SIZES = (16, 24, 32)
 TOKENS = 12
+# How much darker and brighter a frame may be than the anchor that sets the object's colour.
+LIGHT = (0.5, 1.3)
 PATCH = 2
+PERIODS = (1, 2, 4)
+HINTS = 2 * PATCH**2 + 4 * len(PERIODS) + 1
 
 
 class Patches:
-    """A lossless stand-in for a VAE: 2x2 pixels become channels, which quarters the UNet's work."""
+    """A lossless stand-in for a VAE: 2x2 pixels become channels, which quarters the UNet's work.
 
-    channels, cell = 3 * PATCH**2, PATCH
+    What it paints has an opacity beside its three colours.
+    """
+
+    channels, cell = 4 * PATCH**2, PATCH
 
     def encode(self, images: Tensor, noise: Tensor | None = None) -> Tensor:
         return F.pixel_unshuffle(images, PATCH)
@@ -36,8 +43,8 @@ class Patches:
 
 def build_unet(widths: list[int], text_width: int) -> UNet2DConditionModel:
     return UNet2DConditionModel(
-        # Noisy latents, the coarse mask, the masked image, and the two hints.
-        in_channels=2 * Patches.channels + 1 + 2 * PATCH**2,
+        # Noisy latents, the coarse mask, the masked image, and the hints.
+        in_channels=Patches.channels + 1 + 3 * PATCH**2 + HINTS,
         out_channels=Patches.channels,
         block_out_channels=tuple(widths),
         layers_per_block=1,
@@ -57,27 +64,47 @@ def build_unet(widths: list[int], text_width: int) -> UNet2DConditionModel:
 
 
 def build_scheduler() -> DDIMScheduler:
-    """Starts from pure noise and predicts v, so that a few steps are enough."""
+    """Starts from pure noise and predicts the picture, so that a few steps leave no speckle."""
     return DDIMScheduler(
         beta_schedule="squaredcos_cap_v2",
-        prediction_type="v_prediction",
+        prediction_type="sample",
         timestep_spacing="trailing",
     )
 
 
-def hints(images: Tensor, masks: Tensor) -> Tensor:
-    """The exact outline and the old object's shading, without its colour: (B, 8, H/2, W/2).
+def typical_value(images: Tensor, masks: Tensor) -> Tensor:
+    """How bright (B,) the masked part of each image is."""
+    inside = torch.where(masks > 0.5, _value(images), torch.nan)
+    return rearrange(inside, "b 1 h w -> b (h w)").nanquantile(0.6, dim=1).nan_to_num(1.0)
+
+
+def hints(images: Tensor, masks: Tensor, typical: Tensor, cut_out: Tensor) -> Tensor:
+    """(B, HINTS, H/2, W/2): the exact outline, the old shading without its colour, and places.
 
     Args:
         images: (B, 3, H, W) in -1..1.
         masks: (B, 1, H, W), 1 where to paint.
+        typical: (B,), the brightness that is to become the prompt's colour as it is named.
+        cut_out: (B,), true for a thing of its own shape: a cloth that is no tablecloth.
     """
+    shading = (_value(images) / typical[:, None, None, None] - 1).clamp(-1, 1) * masks
+    fine = F.pixel_unshuffle(torch.cat([2 * masks - 1, 2 * shading], dim=1), PATCH)
+    batch, _, height, width = fine.shape
+    # Convolutions alone learn slowly where on the canvas they are, which shapes and patterns need.
+    places = torch.stack(torch.meshgrid(*map(_middles, (height, width)), indexing="ij"))
+    angles = torch.cat([2 * torch.pi * periods * places for periods in PERIODS])
+    waves = torch.cat([angles.sin(), angles.cos()]).to(fine).expand(batch, -1, -1, -1)
+    kind = (2.0 * cut_out.to(fine) - 1)[:, None, None, None].expand(-1, 1, height, width)
+    return torch.cat([fine, waves, kind], dim=1)
+
+
+def _value(images: Tensor) -> Tensor:
     # The brightest channel is nearly the same for a red and a yellow object; luminance is not.
-    value = (images.amax(1, keepdim=True) + 1) / 2 + 0.02
-    inside = rearrange(torch.where(masks > 0.5, value, torch.nan), "b 1 h w -> b (h w)")
-    typical = inside.nanquantile(0.6, dim=1).nan_to_num(1.0)[:, None, None, None]
-    shading = (value / typical - 1).clamp(-1, 1) * masks
-    return F.pixel_unshuffle(torch.cat([2 * masks - 1, 2 * shading], dim=1), PATCH)
+    return (images.amax(1, keepdim=True) + 1) / 2 + 0.02
+
+
+def _middles(count: int) -> Tensor:
+    return (torch.arange(count) + 0.5) / count
 
 
 def save_weights(unet: UNet2DConditionModel, settings: dict[str, Any], path: Path) -> None:

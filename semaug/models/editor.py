@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from diffusers.models.attention_processor import AttnProcessor
 from torch import Tensor
 
 from semaug.editors import small_network
@@ -28,28 +29,31 @@ class EditorTraining(Model):
         super().__init__({"widths": list(widths), "text_encoder": text_encoder}, optimiser)
         self.text = sentence_encoder(text_encoder)
         self.unet = small_network.build_unet(list(widths), self.text.width)
-        self.unet.to(memory_format=torch.channels_last)
+        # On a CPU, the fused attention's gradient takes a third of each step.
+        self.unet.set_attn_processor(AttnProcessor())
         self.scheduler = small_network.build_scheduler()
 
     def training_step(self, batch: dict[str, Any], batch_idx: int) -> Tensor:
-        source, mask, space = batch["source"], batch["mask"], small_network.Patches()
-        clean = space.encode(batch["target"])
+        source, target, mask = batch["source"], batch["target"], batch["mask"]
+        space = small_network.Patches()
+        clean = space.encode(target)
         noise = torch.randn_like(clean)
         # Colour and pattern are settled in the noisiest steps, so those are drawn most often.
         level = torch.rand(len(clean), device=self.device).sqrt()
-        time = (level * 1.05 * len(self.scheduler)).long().clamp(max=len(self.scheduler) - 1)
+        time = (level * 1.1 * len(self.scheduler)).long().clamp(max=len(self.scheduler) - 1)
+        typical = small_network.typical_value(source, mask) / batch["light"]
         inputs = [
             self.scheduler.add_noise(clean, noise, time),
             inpainting_channels(space, source, mask),
-            small_network.hints(source, mask),
+            small_network.hints(source, mask, typical, batch["cut_out"]),
         ]
         text = self.text.tokens(batch["caption"], small_network.TOKENS).to(self.device)
         predicted = self.unet(torch.cat(inputs, dim=1), time, text).sample
-        error = F.mse_loss(
-            predicted.float(), self.scheduler.get_velocity(clean, noise, time), reduction="none"
-        )
-        # Only the inside of the mask is ever used; the outside just has to stay sane.
-        weight = space.encode((mask + 0.1).expand_as(source))
+        # A squared error would spend all on the edges of patterns, and leave colours rough.
+        error = F.smooth_l1_loss(predicted.float(), clean, reduction="none", beta=0.1)
+        # Only opaque colours inside the mask are ever used; the rest just has to stay sane.
+        opaque = mask * (target[:, 3:] + 1) / 2
+        weight = space.encode(torch.cat([opaque.expand_as(source), mask], dim=1) + 0.05)
         loss = ((error * weight).sum((1, 2, 3)) / weight.sum((1, 2, 3))).mean()
         self.log("train/loss", loss, prog_bar=True)
         return loss
