@@ -4,8 +4,8 @@ defaults:
   - _self_
 
 cache_dir: ~/.cache/semaug
-recipe: null # only the variants of this one, such as swap
-page: 1 # of 500 variants
+recipe: null # only the variants that use this one, such as swap
+page: 1 # of 250 variants
 
 data:
   path: null # only the variants of this dataset

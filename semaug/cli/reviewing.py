@@ -14,7 +14,7 @@ from semaug.progress import progress
 from semaug.store.cache import Cache
 from semaug.store.keys import recording_keys
 
-PAGE = 500
+PAGE = 250
 
 
 def run(settings: Settings, folder: Path) -> None:
@@ -22,7 +22,7 @@ def run(settings: Settings, folder: Path) -> None:
     check_value("page", page := settings["page"], int)
     verdicts, scope = cached_verdicts(cache), {"Cache": str(cache.folder)}
     if (path := settings["data"]["path"]) is not None:
-        known = {recording_keys(one)[1] for one in progress(open_dataset(str(path)), "Reading")}
+        known = {recording_keys(one)[0] for one in progress(open_dataset(str(path)), "Reading")}
         verdicts, scope["Data"] = [one for one in verdicts if one.recording in known], str(path)
     if not verdicts:
         raise SemaugError(
@@ -30,8 +30,8 @@ def run(settings: Settings, folder: Path) -> None:
             "the one that `semaug preview` or `semaug train` filled."
         )
     if (recipe := settings["recipe"]) is not None:
-        cached = sorted({one.recipe for one in verdicts})
-        if not (verdicts := [one for one in verdicts if one.recipe == recipe]):
+        cached = sorted({name for one in verdicts for name in one.recipes})
+        if not (verdicts := [one for one in verdicts if recipe in one.recipes]):
             raise SemaugError(f"No variant is of recipe={recipe}. Choose from {listing(cached)}.")
 
     if not 1 <= page <= (pages := ceil(len(verdicts) / PAGE)):

@@ -93,7 +93,7 @@ class Pool:
                 raise SemaugError("Every variant is vetoed. Take some out of data.vetoes.")
             raise SemaugError(
                 f"All {len(self.outcomes)} edits that were tried failed: "
-                f"{'; '.join(str(reason) for reason, _ in reasons.most_common(3))}. "
+                f"{'; '.join(str(why).rstrip('.') for why, _ in reasons.most_common(3))}. "
                 "If something wasn't found, name it in plain words (augment.source or "
                 "augment.region). `semaug preview` shows them."
             )

@@ -1,5 +1,6 @@
 """How long masks take to find, apart from the rest of an edit."""
 
+from collections import defaultdict
 from time import perf_counter
 from typing import Any
 
@@ -8,11 +9,11 @@ from semaug.masks.base import Found, Query, Segmenter
 
 
 class TimedMasks:
-    """Any segmenter, with the seconds that each question took."""
+    """Any segmenter, with the seconds that it took over each camera and query."""
 
     def __init__(self, segmenter: Segmenter) -> None:
         self.segmenter = segmenter
-        self.seconds: list[float] = []
+        self.seconds: dict[tuple[str, Query], float] = defaultdict(float)
 
     def describe(self) -> dict[str, Any]:
         return self.segmenter.describe()
@@ -25,4 +26,4 @@ class TimedMasks:
         try:
             return self.segmenter.find(episode, camera, query)
         finally:
-            self.seconds.append(perf_counter() - start)
+            self.seconds[camera, query] += perf_counter() - start

@@ -103,19 +103,20 @@ class VariantStore:
             start = perf_counter()
             painted, rejected = self._attempt(variant)
             write_regions(self.cache.regions(variant.key), painted)
+            masking = sum(asked.values())
             Verdict(
                 key=variant.key,
                 rejected=rejected,
                 source=source.name,
                 instruction=source.instruction,
                 steps=len(source),
-                recording=recording_keys(source)[1],
+                recording=recording_keys(source)[0],
                 original=original.stem,
                 edit=asdict(variant.edit),
                 made_with=self.imagination.description,
                 unedited={name: why for name, why in painted.items() if isinstance(why, str)},
-                mask_seconds=sum(asked) if len(asked) == len(searched) else None,
-                edit_seconds=perf_counter() - start - sum(asked),
+                mask_seconds=masking if asked.keys() == searched.keys() else None,
+                edit_seconds=perf_counter() - start - masking,
             ).save(self.cache)
             return Outcome(variant, rejected, fresh=True)
 

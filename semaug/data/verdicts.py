@@ -37,8 +37,10 @@ class Verdict:
     edit_seconds: float
 
     @property
-    def recipe(self) -> str:
-        return self.made_with["recipe"]["name"]
+    def recipes(self) -> list[str]:
+        """The name of its recipe, or of each that was composed into it."""
+        recipe = self.made_with["recipe"]
+        return [part["name"] for part in recipe.get("parts", [recipe])]
 
     def save(self, cache: Cache) -> None:
         write_json(cache.verdict(self.key), asdict(self))
@@ -57,7 +59,7 @@ def cached_verdicts(cache: Cache) -> list[Verdict]:
 
     def order(one: Verdict) -> tuple[object, ...]:
         # By length first, which puts episode 9 before episode 10.
-        return one.recipe, len(one.source), one.source, one.edit["prompt"] or ""
+        return one.recipes, len(one.source), one.source, one.edit["prompt"] or ""
 
     found = (read_verdict(cache, key) for key in progress(cache.judged(), "Listing", "variant"))
     return sorted(filter(None, found), key=order)

@@ -25,10 +25,7 @@ def estimate(
         return dict.fromkeys(("Time for all", "Disk for all"), "unmeasured, since no edit was kept")
     edited = sum(len(episode) * len(edits) for episode, edits in work)
     # Edits that differ only in what they paint share their masks.
-    searched = sum(
-        len(episode) * len({(edit.region, edit.protect, edit.twin) for edit in edits})
-        for episode, edits in work
-    )
+    searched = sum(len(episode) * len(set(map(_questions, edits))) for episode, edits in work)
     # Medians, since a model's first call is slow.
     editing = edited * median(one.edit_seconds / one.steps for one in kept)
     if rates := [one.mask_seconds / one.steps for one in kept if one.mask_seconds is not None]:
@@ -56,6 +53,13 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"
     return f"{seconds:.{int(seconds < 10)}f} seconds"
+
+
+def _questions(edit: Edit) -> frozenset[object]:
+    """What it asks of the masks."""
+    if edit.parts:
+        return frozenset().union(*map(_questions, edit.parts))
+    return frozenset([(edit.region, edit.protect, edit.twin)])
 
 
 def _size(*paths: Path) -> int:

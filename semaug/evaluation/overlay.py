@@ -15,5 +15,5 @@ def overlay(frame: Pixels, roles: Pixels) -> Pixels:
     height, width = frame.shape[:2]
     roles = cv2.resize(roles, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     grey = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    palette = np.array([TINTS.get(role, (0, 0, 0)) for role in Role], np.uint8)
+    palette = np.array([TINTS.get(role, (70, 70, 70)) for role in Role], np.uint8)
     return cv2.addWeighted(grey, 0.45, palette.take(roles, axis=0), 0.7, 0)

@@ -37,7 +37,7 @@ def write_page(
         vetoes: Those in force, with their notes. The page saves them too, shown or not.
     """
     count = len(verdicts)
-    limits = Limits(416 if count <= FEW else 208, min(max(FRAMES // count, 8), 300), BYTES // count)
+    limits = Limits(416 if count <= FEW else 208, min(max(FRAMES // count, 2), 300), BYTES // count)
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

@@ -40,6 +40,7 @@ def page(tmp_path_factory):
     """One that is kept, with a camera that doesn't see the cube, one rejected, and one vetoed."""
     cache = Cache(tmp_path_factory.mktemp("page"))
     good = toy.episode(cameras=(MARKUP, "front"), instruction=f"push the red cube {MARKUP}")
+    good.frames[MARKUP] = np.full_like(good.frames["front"], 125)
     good.masks[MARKUP] = {"table": np.ones((8, toy.SIZE, toy.SIZE), bool)}
     idle = toy.episode(1, name=f"two\nlines {MARKUP}")
     idle.frames["front"][idle.masks["front"]["red cube"]] = toy.COLOURS["green"]

@@ -7,6 +7,8 @@ from semaug import SemaugError
 from semaug.data.verdicts import cached_verdicts
 from semaug.evaluation.estimate import duration, estimate
 from semaug.evaluation.preview import Preview
+from semaug.imagine.background import Background
+from semaug.imagine.composed import Composed
 from semaug.imagine.swap import Swap
 from tests.support import toy
 
@@ -44,6 +46,12 @@ def test_the_estimate_says_what_came_from_the_cache(tmp_path):
 
     _, reworded = Preview(1).make(data(tmp_path, ["pink cube"]))
     assert "an unmeasured time for masks" in reworded["Time for all"]
+
+
+def test_masks_that_two_recipes_share_are_still_timed(tmp_path):
+    twice = toy.imagination(Composed([Background("blue table"), Background("pink table")]))
+    (verdict,), _ = Preview(1).make(toy.data(tmp_path, imagination=twice))
+    assert verdict.mask_seconds > 0
 
 
 def test_time_scales_by_steps_and_masks_are_counted_once(tmp_path):
