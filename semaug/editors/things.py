@@ -8,6 +8,7 @@ import numpy as np
 
 from semaug.editors.base import Editor, Layer
 from semaug.editors.canvas import Canvas
+from semaug.editors.objects import LEAST_SIZE
 from semaug.editors.scenes import relight
 from semaug.store.codec import resize
 from semaug.video import Floats, Pixels
@@ -75,6 +76,7 @@ def furnish(
             break
         crops, sizes = [layer.view[spot] for layer, spot in spots], editor.crops.sizes
         size = next((size for size in sizes if size >= max(map(len, crops))), sizes[-1])
+        size = max(size, LEAST_SIZE)
         y, x = np.indices((size, size)) - (size - 1) / 2
         pictures, opacities = editor.insert(
             np.stack([resize(crop, size, size) for crop in crops]),

@@ -9,6 +9,9 @@ from semaug.video import Mask, Pixels
 
 # Without calibration, this stands for a camera that looks down at 45 degrees through a usual lens.
 HORIZON = 0.8
+# What fills the picture's height is a wall, or is seen from above. So its far edge is taken to be
+# no more than this many times as far as its near edge.
+MOST_DEPTH = 1.7
 SUPERSAMPLING = 3
 
 
@@ -23,8 +26,10 @@ def spread_swatch(
     rng = np.random.default_rng(seed)
     height, width = mask.shape
     y, x = (np.mgrid[: height * SUPERSAMPLING, : width * SUPERSAMPLING] + 0.5) / SUPERSAMPLING
-    depth = 1 / (y - height / 2 + HORIZON * max(height, width))
-    ground = (x - width / 2) * depth + 1.4j * HORIZON * max(height, width) * depth
+    far, near = np.flatnonzero(mask.any(1))[[0, -1]] - height / 2
+    horizon = max(HORIZON * max(height, width), (near - MOST_DEPTH * far) / (MOST_DEPTH - 1))
+    depth = 1 / (y - height / 2 + horizon)
+    ground = (x - width / 2) * depth + 1.4j * horizon * depth
     on_table = ground[::SUPERSAMPLING, ::SUPERSAMPLING][mask]
     scale = len(swatch) * rng.uniform(*across) / (3.5 * on_table.std() + 1e-6)
     place = (ground - on_table.mean()) * scale * np.exp(1j * rng.uniform(-0.5, 0.5))

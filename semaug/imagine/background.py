@@ -43,7 +43,7 @@ class Background:
         self.protect = tuple(phrases("protect", protect)) if protect else ()
 
     def describe(self) -> dict[str, Any]:
-        return {"name": "background", "version": 2}
+        return {"name": "background", "version": 3}
 
     def edits(self, episode: Episode) -> list[Edit]:
         return [
@@ -75,7 +75,7 @@ class Room(Background):
     kind = "room"
     defaults = tuple(
         f"{look} walls and floor"
-        for look in ("white tiled", "wooden", "marble", "teal", "yellow striped", "grey checkered")
+        for look in ("white tiled", "wooden", "brick", "concrete", "teal", "yellow striped")
     )
 
     def describe(self) -> dict[str, Any]:

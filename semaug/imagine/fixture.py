@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from semaug.editors.base import Editor, Layer
+from semaug.editors.base import Editor
 from semaug.editors.canvas import Canvas
-from semaug.editors.objects import reshape
 from semaug.editors.scenes import StillScene
 from semaug.imagine.base import ROBOT
 from semaug.imagine.cameras import recorded
@@ -58,18 +57,14 @@ class Fixture(Swap):
             view if still is None else _one_frame(*still)
             for view, still in zip(views, stills, strict=True)
         ]
-        drawn: list[Drawn] = []
-        for view, still, new in zip(
-            views, stills, reshape(editor, shown, prompt, seed), strict=True
-        ):
-            if still is None:
-                drawn.append((new, new.spill))
-                continue
-            (old, extent), protected = still, view[2]
-            reach = extent | new.spill[0]
-            masks = Track(*protected.shape).filled(reach & ~mask for mask in protected)
-            layer: Layer = StillScene(masks, old, new.draw(0, old))
-            drawn.append((layer, [reach] * len(masks)))
+        drawn = super()._draw(editor, shown, prompt, seed)
+        for camera, still in enumerate(stills):
+            if still is not None:
+                (old, extent), (new, spill), protected = still, drawn[camera], views[camera][2]
+                assert spill is not None
+                reach = extent | spill[0]
+                masks = Track(*protected.shape).filled(reach & ~mask for mask in protected)
+                drawn[camera] = StillScene(masks, old, new.draw(0, old)), [reach] * len(masks)
         return drawn
 
 
