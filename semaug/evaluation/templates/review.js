@@ -56,7 +56,9 @@ addEventListener("keydown", (event) => {
   if (key === "v") current?.querySelector(".veto").click();
   if (key === "j" || key === "k") {
     const shown = cards.filter((card) => !card.hidden);
-    const next = shown[shown.indexOf(current) + (key === "j" ? 1 : -1)];
+    const next = current
+      ? shown[shown.indexOf(current) + (key === "j" ? 1 : -1)]
+      : shown.find((card) => card.getBoundingClientRect().top >= 0);
     const control = next?.querySelector("[type=range]") ?? next?.querySelector(".veto");
     control?.focus({ preventScroll: true });
     next?.scrollIntoView();
