@@ -42,7 +42,8 @@ class Composed:
             pairs = [(chain, edits[task]) for chain, task in zip(chains, tasks, strict=True)]
             if not (pairs := [(chain, options) for chain, options in pairs if options]):
                 return []
-            start, turns = seed_of(episode.actions, number), max(map(len, [pairs, *edits.values()]))
+            start = seed_of(episode.actions, number)
+            turns = max(len(pairs), *map(len, edits.values()))
             chains = []
             for turn in range(turns):
                 chain, options = pairs[turn % len(pairs)]

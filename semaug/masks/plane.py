@@ -38,7 +38,8 @@ def follow(video: Video, bare: Sequence[Mask]) -> Iterator[Homography]:
     shrink = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
     looks = (_Look.of(frame, mask, size) for frame, mask in zip(stream(video), bare, strict=True))
     key = last = next(looks)
-    to_key = move = np.eye(3)
+    move: np.ndarray = np.eye(3)
+    to_key = move
     yield move
     for look in looks:
         move, support = _match(look, last, move)

@@ -7,8 +7,10 @@ import pytest
 from semaug import Episode
 from semaug.editors.canvas import Canvas
 from semaug.editors.per_frame import PerFrame
+from semaug.editors.sd15 import StableDiffusionEditor
 from semaug.editors.texture import TextureEditor
 from semaug.imagine.background import Background
+from semaug.imagine.composed import Composed
 from semaug.imagine.distractors import Distractors
 from semaug.imagine.flicker import flicker
 from semaug.masks.plane import follow
@@ -110,3 +112,15 @@ def test_errors_that_pile_up_end_in_a_fresh_start_on_a_canvas_of_bounded_size():
     for place in canvas.places:
         square = cv2.perspectiveTransform(np.array([[[20.0, 15], [21, 15], [20, 16]]]), place)[0]
         assert np.linalg.cond(square[1:] - square[0]) < 3.1
+
+
+def test_sd15_paints_a_composed_variant_for_a_fixed_and_a_moving_camera(random_sd15):
+    moving, still = wrist(3), toy.episode(length=3)
+    episode = replace(still, frames=moving.frames | still.frames, masks=moving.masks | still.masks)
+    recipe = Composed([Background("wood"), Distractors("ball", count=1)])
+    videos = painted(recipe, episode, StableDiffusionEditor(**random_sd15, steps=1))
+    for camera, video in videos.items():
+        assert len(video.stages()) == 2
+        changed = (video.read(range(3)) != episode.frames[camera]).any(-1)
+        assert changed[episode.masks[camera]["table"]].mean() > 0.95
+        assert not changed[episode.masks[camera]["robot"]].any()
