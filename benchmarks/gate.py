@@ -26,6 +26,12 @@ RECIPES: dict[str, Recipe] = {
 }
 
 
+def differs(bad: EditedVideo, good: EditedVideo) -> bool:
+    """A fault does nothing while what it needs is out of view."""
+    pairs = zip(bad.found.target, good.found.target, strict=True)
+    return bad.layers is not good.layers or any((one != other).any() for one, other in pairs)
+
+
 def measure(recipe: Recipe, episodes: Sequence[Episode]) -> str:
     """Each episode gets one edit, and then each fault in each of its cameras in turn."""
     imagination = Imagination(recipe, DatasetMasks(), SmallEditor())
@@ -39,8 +45,12 @@ def measure(recipe: Recipe, episodes: Sequence[Episode]) -> str:
         cases: list[tuple[str, Painted]] = [("good", good)]
         for camera, video in good.items():
             if isinstance(video, EditedVideo) and episode.masks:
-                true = episode.masks[camera]
-                cases += [(name, {camera: spoil(video, true)}) for name, spoil in FAULTS.items()]
+                bad = {name: spoil(video, episode.masks[camera]) for name, spoil in FAULTS.items()}
+                cases += [
+                    (name, {**good, camera: one})
+                    for name, one in bad.items()
+                    if differs(one, video)
+                ]
         for name, painted in cases:
             start = process_time()
             try:
@@ -58,7 +68,7 @@ def main(scenes: str = "test") -> None:
         demonstrations = collect(env, 50, first_scene=SCENES[scenes])
     footage = {
         "96 pixels, 2 Hz": demonstrations,
-        "fixed and wrist cameras, 192 pixels, 5 Hz": filmed(scenes, 6, 192, 4, furnished=True),
+        "fixed and wrist cameras, 192 pixels, 4 Hz": filmed(scenes, 6, 192, 4, furnished=True),
     }
     for kind, episodes in footage.items():
         for name, recipe in RECIPES.items():

@@ -159,6 +159,6 @@ def to_pixels(images: Tensor) -> Pixels:
     """The loop's output as (B, H, W, 3)."""
     if not images.isfinite().all():
         # Cast to bytes, NaN would pass for black.
-        raise Rejected("the editor's output holds NaN")
+        raise Rejected("the editor's output holds NaN. Try other weights, or another editor.")
     scaled = ((images.clamp(-1, 1) + 1) * 127.5).round().byte()
     return rearrange(scaled, "b c h w -> b h w c").contiguous().numpy()

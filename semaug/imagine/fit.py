@@ -6,9 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from semaug.editors.canvas import Canvas
 from semaug.imagine.shots import GREYS, Counts, Shots, apart, areas, grown, solid
 from semaug.masks.base import Kind
-from semaug.video import Mask
+from semaug.video import ArrayVideo, Mask, Pixels
 
 # In levels of 255. Noise and compression move a still pixel by less than the first.
 SAME, OTHER = 10, 45
@@ -29,9 +30,16 @@ class Look:
 
     def is_in(self, shots: Shots) -> bool:
         """Whether another camera often shows a patch of these colours that isn't just scenery."""
-        alike = self.own[shots.colours]
-        moving = areas(solid(alike & (alike.mean(0) < 0.9)))
-        return bool(np.mean(moving > max(2 * self.clutter, alike[0].size / 500)) > 0.25)
+        alike, pixels = self.own[shots.colours], shots.frames[0].size / 3
+        if shots.fixed:
+            alike &= (alike.mean(0) < 0.6) & (
+                apart(shots.frames, np.median(shots.frames, 0)) > OTHER
+            )
+        # All of a moving camera's scenery passes by, so only what comes close counts there.
+        least = max(2 * self.clutter, pixels / (1000 if shots.fixed else 100), LEAST_AREA)
+        return bool(
+            np.mean([_patches(one)[1][1:].max(initial=0) > least for one in solid(alike)]) > 0.2
+        )
 
 
 class Fit:
@@ -74,11 +82,11 @@ class Fit:
         expected = np.interp(range(len(left)), np.flatnonzero(self.shown), self.sizes[self.shown])
         alike = solid(self.look.own[self.shots.colours] & (self.masks | ~self.editable))
         for step, patches in enumerate(alike):
-            _, labels, stats, _ = cv2.connectedComponentsWithStats(patches.view(np.uint8))
-            same = np.zeros(len(stats), bool)
+            labels, sizes = _patches(patches)
+            same = np.zeros(len(sizes), bool)
             same[labels[self.masks[step]]] = True
             if not same[1:].any():
-                same = stats[:, cv2.CC_STAT_AREA] > 0.3 * expected[step] + 2 * self.look.clutter
+                same = sizes > 0.3 * expected[step] + 2 * self.look.clutter
             elif self.kind != "object":
                 # A table may well touch a floor of its own colour.
                 continue
@@ -87,12 +95,10 @@ class Fit:
 
     def taken_in(self) -> Counts:
         """For each shot, the pixels of its mask that are something else."""
-        foreign = self._borrowed() if self.kind == "object" else self._in_front()
-        return areas(solid(foreign | (self._outvoted[1] & ~self.look.own[self.shots.colours])))
-
-    def in_front(self) -> Counts:
-        """The same, for masks that mark only some of a scene, and so leave much out."""
-        return areas(solid(self._in_front()))
+        if self.kind != "object":
+            return areas(solid(self._in_front()))
+        outvoted = self._outvoted[1] & ~self.look.own[self.shots.colours]
+        return areas(solid(outvoted | self._borrowed()))
 
     @cached_property
     def _outvoted(self) -> tuple[Mask, Mask]:
@@ -118,33 +124,49 @@ class Fit:
         return left, taken
 
     def _borrowed(self) -> Mask:
-        """Masked pixels of a colour that the object often lacks, and that other things have."""
-        shares = self._inside[self.shown] / self.sizes[self.shown, None]
-        rare = (np.quantile(shares, 0.25, axis=0) < 0.01) & ~self.look.own
-        borrowed = rare & (np.median(self.shots.count(~self.masks), axis=0) > self._inside / 2)
-        return self.masks & np.stack(list(map(np.take, borrowed, self.shots.colours)))
+        """Masked pixels of colours that the object lacks at first, and often later.
+
+        It may just have turned, so they must also run on into the robot or swell the mask.
+        """
+        colours, sizes = self.shots.colours, self.sizes[self.shown]
+        shares = self._inside[self.shown] / sizes[:, None]
+        rare = (np.maximum(shares[0], np.quantile(shares, 0.25, axis=0)) < 0.02) & ~self.look.own
+        swollen = self.shots.fixed & (self.sizes > 1.5 * max(sizes[0], np.median(sizes)))
+        foreign = self.masks & rare[colours]
+        for step in np.flatnonzero(~swollen & (areas(foreign) >= LEAST_AREA)):
+            for colour in np.flatnonzero(rare & (self._inside[step] > 0)):
+                alike = colours[step] == colour
+                labels, _ = _patches(alike)
+                foreign[step] &= ~alike | np.isin(labels, labels[alike & self.protected[step]])
+        return foreign
 
     def _in_front(self) -> Mask:
         """Masked pixels that are neither the scene nor a shadow on it."""
-        shots, suspect = self.shots, self.masks
+        shots = self.shots
+        odd = _unlike(shots.frames, self.masks, np.median(shots.frames[self.masks][::7], axis=0))
+        kept = (shots.count(self.protected).sum(0) > 2 * self._inside.sum(0))[shots.colours]
+        if not shots.fixed:
+            return odd & kept
+        view, _ = Canvas.fixed(ArrayVideo(shots.frames), list(self.masks)).clean_view()
+        passing = _unlike(shots.frames, odd, view)
         # A drawer may open, and people may walk through a room. Nothing changes a bare table.
-        if not (self.kind == "surface" and shots.fixed):
-            kept = shots.count(self.protected).sum(0) > 2 * self._inside.sum(0)
-            suspect = suspect & kept[shots.colours]
-        if shots.fixed:
-            order = np.argsort(
-                np.where(self.masks, shots.frames[..., 1], np.int16(256)), axis=0, kind="stable"
-            )
-            middle = np.take_along_axis(order, self.masks.sum(0, keepdims=True) // 2, 0)
-            scene = np.take_along_axis(shots.frames, middle[..., None], 0)
-        else:
-            scene = np.median(shots.frames[self.masks][::7], axis=0)
-        scene = np.broadcast_to(scene, shots.frames.shape)
-        suspect = suspect & (apart(shots.frames, scene) > OTHER)
-        seen, usual = shots.frames[suspect].astype(np.float32), scene[suspect].astype(np.float32)
-        light = (seen.sum(1, keepdims=True) + 1) / (usual.sum(1, keepdims=True) + 1)
-        suspect[suspect] = apart(seen, usual * light.clip(0.3, 1.3)) > OTHER / 2
-        return suspect
+        return (passing & (kept | (self.kind == "surface"))) | (odd & kept & self._outvoted[1])
+
+
+def _unlike(frames: Pixels, where: Mask, scene: np.ndarray) -> Mask:
+    """Those pixels that no change of light makes of the scene's colour (3) or picture (H, W, 3)."""
+    scene = np.broadcast_to(scene.astype(np.uint8), frames.shape)
+    unlike = where & (apart(frames, scene) > OTHER)
+    seen, usual = frames[unlike].astype(np.float32), scene[unlike].astype(np.float32)
+    light = (seen.sum(1, keepdims=True) + 1) / (usual.sum(1, keepdims=True) + 1)
+    unlike[unlike] = apart(seen, usual * light.clip(0.3, 1.3)) > OTHER / 2
+    return unlike
+
+
+def _patches(mask: Mask) -> tuple[Counts, Counts]:
+    """A number for each connected patch (H, W), and each number's area. 0 is the rest."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return labels, stats[:, cv2.CC_STAT_AREA]
 
 
 def _around(mask: Mask) -> Mask:

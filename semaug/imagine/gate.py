@@ -88,7 +88,7 @@ def _adds(stage: EditedVideo) -> bool:
 
 
 def _check_fit(fit: Fit, adds: bool) -> None:
-    left, taken = (0 * fit.sizes, fit.in_front()) if adds else (fit.left_out(), fit.taken_in())
+    left, taken = np.zeros_like(fit.sizes) if adds else fit.left_out(), fit.taken_in()
     right, most = fit.sizes - taken, PART * fit.sizes
     if fit.kind != "object":
         most = np.minimum(most, PART_OF_FRAME * fit.masks[0].size)

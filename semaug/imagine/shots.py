@@ -11,8 +11,10 @@ from semaug.masks.motion import is_fixed
 from semaug.video import ArrayVideo, Mask, Pixels, Video, spread
 
 FRAMES = 32
-HUES, GREYS = 24, 5
-COLOURS = 2 * HUES + GREYS
+HUES, GREYS = 36, 5
+# Saturations, in levels of 255, that part pale from strong and strong from vivid.
+VIVID = (130, 190)
+COLOURS = 3 * HUES + GREYS
 
 Counts = NDArray[np.int64]
 
@@ -39,7 +41,7 @@ class Shots:
 
     @cached_property
     def colours(self) -> Pixels:
-        """(T, H, W): a number below COLOURS for a grey, or for a hue that is pale or vivid.
+        """(T, H, W): a number below COLOURS for a grey, or for a hue and its strength.
 
         Shading changes a thing's brightness far more than it does these.
         """
@@ -48,8 +50,9 @@ class Shots:
         grey = (saturation < 60) | (cv2.multiply(saturation, value, scale=1 / 255) < 25)
         # Pure red lies in the middle of a hue, and not where the circle closes.
         hues = ((np.arange(256) * HUES / 180).round() % HUES).astype(np.uint8)
-        coloured = cv2.LUT(hue, hues) + np.uint8(HUES) * (saturation > 140)
-        numbers = np.where(grey, 2 * HUES + value // (256 // GREYS + 1), coloured)
+        strengths = (HUES * np.digitize(range(256), VIVID)).astype(np.uint8)
+        coloured = cv2.LUT(hue, hues) + cv2.LUT(saturation, strengths)
+        numbers = np.where(grey, COLOURS - GREYS + value // (256 // GREYS + 1), coloured)
         return numbers.reshape(self.frames.shape[:3])
 
     def count(self, where: Mask) -> Counts:
