@@ -24,7 +24,7 @@ from semaug.store.shards import is_whole, write_shard
 from semaug.video import Frames
 
 # Rejected edits are only ever looked at.
-GLIMPSE = Codec(max_side=416, quality=80)
+GLIMPSE = Codec(max_side=416, quality=92)
 
 
 @dataclass(frozen=True)
