@@ -19,7 +19,7 @@ from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place, clutters, looks_alike
 from semaug.language.compare import words
 from semaug.masks.base import Found, Kind, Query, Segmenter
-from semaug.masks.space import free_space, sites, usual_size
+from semaug.masks.space import free_space, sites, still_outline, usual_size
 from semaug.masks.track import Track
 from semaug.store.keys import seed_of
 from semaug.video import Mask, Pixels, spread
@@ -107,6 +107,8 @@ class Distractors:
         views: dict[str, tuple[Canvas, Pixels, list[Site]]] = {}
         for camera, found in seen.items():
             canvas = canvas_of(episode.video(camera), bare(found))
+            if kind == "fixture" and canvas.places is None and _moves(found):
+                raise Rejected(f"the {edit.region!r} moves, and distractors wouldn't move with it")
             free = free_space(_traffic(canvas, found, kind))
             if places := sites(free, _size(canvas) / FILL, len(prompts), edit.seed):
                 views[camera] = canvas, canvas.clean_view()[0], places
@@ -131,6 +133,10 @@ class Distractors:
             return [(self.region, instruction)]
         fitting = [task for task in self.tasks if clutters(instruction, task, self.llm)]
         return [(str(cluttered_place(task)), task) for task in fitting]
+
+
+def _moves(found: Found) -> bool:
+    return still_outline(found.target, found.protected) is None
 
 
 def _traffic(canvas: Canvas, found: Found, kind: Kind) -> Iterator[tuple[Mask, ...]]:

@@ -3,22 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from semaug.editors.base import Editor
 from semaug.editors.canvas import Canvas
 from semaug.editors.scenes import StillScene
-from semaug.imagine.base import ROBOT
 from semaug.imagine.cameras import recorded
 from semaug.imagine.swap import Drawn, Swap, View
-from semaug.language.base import LLM
 from semaug.masks.motion import is_fixed
+from semaug.masks.space import still_outline
 from semaug.masks.track import Track
 from semaug.video import ArrayVideo, Mask, Pixels
 
 CONTAINERS = ("brown basket", "grey sink", "blue bowl", "white plate", "yellow basket", "red bowl")
-# The share of a fixture that may be unaccounted for in a frame, before it counts as having moved.
-SLACK = 0.2
 
 
 class Fixture(Swap):
@@ -29,21 +24,6 @@ class Fixture(Swap):
     """
 
     kind = "fixture"
-
-    def __init__(
-        self,
-        source: str | None = None,
-        target: str | Sequence[str] | None = None,
-        variants: int = 1,
-        protect: Sequence[str] = ROBOT,
-        target_task: str | Sequence[str] | None = None,
-        keep_instruction: bool = False,
-        suggest: str | None = None,
-        llm: LLM | None = None,
-    ) -> None:
-        super().__init__(
-            source, target, variants, protect, target_task, keep_instruction, suggest, llm, True
-        )
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "name": "fixture"}
@@ -71,13 +51,7 @@ class Fixture(Swap):
 def _still(view: View) -> tuple[Pixels, Mask] | None:
     """A clean view of the fixture and its whole outline, unless it moves in the picture."""
     video, masks, protected = view
-    if not is_fixed(recorded(video)):
-        return None
-    extent = np.zeros(masks.shape[1:], bool)
-    for mask, covered in zip(masks, protected, strict=True):
-        extent |= mask & ~covered
-    gaps = (extent & ~mask & ~covered for mask, covered in zip(masks, protected, strict=True))
-    if not extent.any() or max(gap.sum() for gap in gaps) > SLACK * extent.sum():
+    if not is_fixed(recorded(video)) or (extent := still_outline(masks, protected)) is None:
         return None
     clear = Track(*protected.shape).filled(~mask for mask in protected)
     return Canvas.fixed(video, clear).clean_view()[0], extent

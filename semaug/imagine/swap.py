@@ -63,12 +63,11 @@ class Swap:
     ) -> None:
         self.variants = count("variants", variants)
         self.protect = tuple(phrases("protect", protect)) if protect else ()
-        self.keep_instruction, self.reshape, self.llm = keep_instruction, reshape, llm
+        self.keep_instruction, self.llm = keep_instruction, llm
+        self.reshape = reshape or self.kind == "fixture"
         # Thousands of episodes share a few instructions.
         self._proposals = cache(self._propose)
         self.tasks = [] if target_task is None else phrases("target_task", target_task)
-        if any(map(cluttered_place, self.tasks)):
-            raise SemaugError("No swap makes a place cluttered. Add augment=distractors.")
         if self.tasks:
             if source or target or suggest or keep_instruction:
                 raise SemaugError(
@@ -101,6 +100,8 @@ class Swap:
         ]
 
     def advice(self) -> str:
+        if any(map(cluttered_place, self.tasks)):
+            return "No swap makes a place cluttered. For that, add augment=distractors."
         if self.tasks:
             return "Set augment.target_task to one of the instructions with another object in it."
         return f"Set augment.source to an object that the instructions name; {self.source!r} isn't."
@@ -148,7 +149,8 @@ class Swap:
 
     def _propose(self, instruction: str) -> list[Proposal]:
         if self.tasks:
-            return [one for task in self.tasks if (one := propose(instruction, task, self.llm))]
+            found = (propose(instruction, task, self.llm) for task in self.tasks)
+            return [one for one in found if one and not cluttered_place(one.name)]
         if self.keep_instruction:
             return [Proposal(self.source, name, name, instruction) for name in self.targets]
         return [

@@ -1,6 +1,6 @@
-"""Where a new thing can stand without ever being in the way."""
+"""What stays put, and where a new thing can stand without ever being in the way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -13,6 +13,17 @@ SIZES = (0.06, 0.11, 0.18)
 # A crowded scene may still have room for a smaller one.
 SHRINKING = (1.0, 0.85, 0.7)
 SMALLEST = 5
+# The share of a fixture that may be unaccounted for in a frame, before it counts as having moved.
+SLACK = 0.2
+
+
+def still_outline(masks: Sequence[Mask], protected: Sequence[Mask]) -> Mask | None:
+    """All (H, W) that ever shows of a fixture, or None if it moves in the picture."""
+    extent = np.zeros_like(masks[0])
+    for mask, covered in zip(masks, protected, strict=True):
+        extent |= mask & ~covered
+    gaps = (extent & ~mask & ~covered for mask, covered in zip(masks, protected, strict=True))
+    return extent if max(gap.sum() for gap in gaps) < SLACK * extent.sum() else None
 
 
 def free_space(frames: Iterable[tuple[Mask, ...]]) -> Mask:
