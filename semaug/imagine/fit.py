@@ -32,14 +32,12 @@ class Look:
         """Whether another camera often shows a patch of these colours that isn't just scenery."""
         alike, pixels = self.own[shots.colours], shots.frames[0].size / 3
         if shots.fixed:
-            alike &= (alike.mean(0) < 0.6) & (
-                apart(shots.frames, np.median(shots.frames, 0)) > OTHER
-            )
+            passing = apart(shots.frames, np.median(shots.frames, 0)) > OTHER
+            alike &= passing & (alike.mean(0) < 0.6)
         # All of a moving camera's scenery passes by, so only what comes close counts there.
         least = max(2 * self.clutter, pixels / (1000 if shots.fixed else 100), LEAST_AREA)
-        return bool(
-            np.mean([_patches(one)[1][1:].max(initial=0) > least for one in solid(alike)]) > 0.2
-        )
+        largest = np.array([_patches(one)[1][1:].max(initial=0) for one in solid(alike)])
+        return bool(np.mean(largest > least) > 0.2)
 
 
 class Fit:
@@ -62,11 +60,7 @@ class Fit:
     @cached_property
     def look(self) -> Look:
         """By medians, so that masks that are wrong in a few frames teach nothing."""
-        near = (
-            np.stack([_around(mask) for mask in self.masks])
-            if self.kind == "object"
-            else self.masks
-        )
+        near = np.stack(list(map(_around, self.masks))) if self.kind == "object" else self.masks
         inside, outside = self._inside[self.shown], self.shots.count(~near)[self.shown]
         shares = inside / self.sizes[self.shown, None]
         usual = np.median(shares, axis=0)

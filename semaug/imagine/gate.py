@@ -14,17 +14,19 @@ from semaug.imagine.shots import FRAMES, Shots, apart
 from semaug.video import Mask, spread
 
 # Raise it with any change to what passes, so that cached edits are judged again.
-VERSION = 2
+VERSION = 3
 
-# A fault counts if it shows in more than this share of the frames,
-RARE = 0.05
-# and in more than this share of the region. Fingers are small beside a table, so not of a scene.
-PART, PART_OF_FRAME = 0.35, 0.004
+# A fault counts if it shows in more than these shares of the frames and of the region.
+RARE, PART = 0.05, 0.35
+# Fingers are tiny beside a table, so in a scene they are measured against the frame.
+PART_OF_FRAME = 0.004
 # In levels of 255. Encoding alone moves pixels by about one, and a VAE by several.
 LEAST_CHANGE, REDRAWN, MOST_FLICKER = 3, 16, 25
-PAIRS = 5
+# How many pairs of frames show flicker, and the longest side at which masks are judged.
+PAIRS, OBJECT_SIDE, SCENE_SIDE = 5, 400, 160
 
 REMASK = "Name it more exactly, or mark it (docs/masks.md)."
+PROTECT = "Name what must stay in augment.protect, or mark it (docs/masks.md)."
 REPAINT = "Try a prompt that differs more from what is there, or another editor."
 
 
@@ -42,7 +44,9 @@ def check(episode: Episode, edit: Edit, painted: Painted, steady: bool = True) -
         with _naming(camera):
             for stage in parts:
                 # Masks describe the recording, whatever earlier stages have painted on it.
-                shots = Shots(parts[0].source, 400 if stage.kind == "object" else 160)
+                shots = Shots(
+                    parts[0].source, OBJECT_SIDE if stage.kind == "object" else SCENE_SIDE
+                )
                 looks += _check_masks(stage, shots)
                 shown = _check_paint(stage)
                 if steady:
@@ -51,7 +55,7 @@ def check(episode: Episode, edit: Edit, painted: Painted, steady: bool = True) -
         for camera in episode.frames:
             if not any(stage.kind == "object" for stage in stages.get(camera, [])):
                 with _naming(camera):
-                    _check_unedited(Shots(episode.video(camera), 400), looks)
+                    _check_unedited(Shots(episode.video(camera), OBJECT_SIDE), looks)
 
 
 @contextmanager
@@ -68,10 +72,8 @@ def _often(faulty: Sequence[bool] | Mask) -> bool:
 
 def _check_masks(stage: EditedVideo, shots: Shots) -> list[Look]:
     """Gives the looks of the objects that it replaces."""
-    protected, editable = (
-        shots.masks(stage.found.protected.__getitem__),
-        shots.masks(stage.editable),
-    )
+    protected = shots.masks(stage.found.protected.__getitem__)
+    editable = shots.masks(stage.editable)
     looks = []
     for track in (stage.found.target, stage.found.twin):
         masks = shots.masks(track.__getitem__) & ~protected
@@ -102,8 +104,7 @@ def _check_fit(fit: Fit, adds: bool) -> None:
         f"the mask jumps from the {fit.kind} to something else. {REMASK}": jumps,
         f"the mask loses the {fit.kind} while it is in view. {REMASK}": lost,
         f"the old {fit.kind} still shows outside its mask. {REMASK}": missing & ~jumps & ~lost,
-        "another object or the fingers are painted over. Add it to augment.protect.": covering
-        & ~jumps,
+        f"another object or the fingers are painted over. {PROTECT}": covering & ~jumps,
     }
     raise Rejected(max(faults, key=lambda reason: faults[reason].sum()))
 

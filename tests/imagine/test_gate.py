@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.faults import FAULTS, Drawn, remasked, repainted
+from benchmarks.faults import FAULTS, Drawn, left_half, remasked, repainted
 from semaug.data.variants import VariantStore
 from semaug.editors.loop import to_pixels, to_tensors
 from semaug.editors.per_frame import PerFrame
@@ -130,6 +130,47 @@ def test_a_jump_to_a_look_alike_is_rejected():
 )
 def test_hard_but_right_edits_pass(episode, recipe):
     assert verdict(episode, recipe) is None
+
+
+@pytest.mark.parametrize("steps", [[0, 1], [4, 5]])
+def test_an_object_may_show_another_side(steps):
+    episode = scene(hand=[(0, 36)] * 8)
+    for step in steps:
+        side = left_half(episode.masks["side"]["red cube"][step])
+        episode.frames["side"][step][side] = 230
+    assert verdict(episode) is None
+
+
+def test_a_finger_that_runs_on_into_the_robot_is_no_part_of_the_object():
+    def with_finger(video, true):
+        tips = true["robot"] & (np.arange(48) >= 7)[:, None]
+        return remasked(video, lambda step, mask: mask | tips[step])
+
+    episode = scene(hand=[(x, 4) for x in range(2, 34, 4)])
+    # The object is larger at first, so the finger doesn't swell its mask.
+    episode.masks["side"]["red cube"][0, 22:30, 2:12] = True
+    episode.masks["side"]["table"][0, 22:30, 2:12] = False
+    episode.frames["side"][0, 22:30, 2:12] = toy.COLOURS["red"]
+    assert verdict(episode) is None
+    assert "fingers are painted over" in verdict(episode, spoil=with_finger)
+
+
+def test_a_table_that_leaves_a_shadow_has_nothing_in_front_of_it():
+    episode = scene()
+    episode.frames["side"][2:, 24:44, 34:46] //= 2
+    assert verdict(episode, BACKGROUND) is None
+
+
+def test_in_a_moving_camera_a_pattern_may_slide_but_not_change_colour():
+    def striped(step, _, new):
+        return np.where(((np.arange(48) + 2 * step) % 4 < 2)[:, None], new, 255 - new)
+
+    episode = scene()
+    tables = episode.masks["side"]["table"]
+    grain = np.random.default_rng(0).integers(0, 30, (tables.sum(), 1), np.uint8)
+    episode.frames["side"][tables] = np.uint8([140, 110, 85]) + grain
+    assert verdict(episode, BACKGROUND, lambda video, _: repainted(video, striped)) is None
+    assert "flickers" in verdict(episode, BACKGROUND, FAULTS["flickering"])
 
 
 def test_a_slip_in_under_a_twentieth_of_the_frames_passes():
