@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from semaug.errors import SemaugError
+from semaug.marks import Marks
 from semaug.video import ArrayVideo, Floats, Frames, Mask, Pixels, Video
 
 
@@ -21,6 +22,7 @@ class Episode:
         masks: Camera name to label to bool (T, H, W), where the source knows what is where.
         name: Names the episode in messages and reports.
         provenance: For an imagined episode, its source, edit, models and seed.
+        marks: Camera name to what the user has pointed out in it.
     """
 
     frames: Mapping[str, Pixels] = field(repr=False)
@@ -35,6 +37,7 @@ class Episode:
     action_units: tuple[str, ...] | None = field(default=None, repr=False)
     state_names: tuple[str, ...] | None = field(default=None, repr=False)
     provenance: Mapping[str, Any] | None = field(default=None, repr=False)
+    marks: Mapping[str, Marks] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for label in ("actions", "state"):

@@ -78,8 +78,14 @@ class Frames(Mapping[str, Pixels]):
 
 def stream(video: Video) -> Iterator[Pixels]:
     """Every frame (H, W, 3) in order, with only one chunk in memory."""
-    for start in range(0, video.shape[0], CHUNK):
-        yield from video.read(range(start, min(start + CHUNK, video.shape[0])))
+    return (frame for _, frame in read_each(video, range(video.shape[0])))
+
+
+def read_each(video: Video, steps: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
+    """Each of the steps with its frame, likewise."""
+    for start in range(0, len(steps), CHUNK):
+        some = steps[start : start + CHUNK]
+        yield from zip(some, video.read(some), strict=True)
 
 
 def spread(length: int, most: int) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from semaug.cli.build import Settings, build, check_value, without
+from semaug.data.marks import with_marks
 from semaug.data.module import EpisodeDataModule
 from semaug.data.vetoes import read_vetoes
 from semaug.editors.base import Editor
@@ -29,9 +30,9 @@ def build_data(settings: Settings) -> EpisodeDataModule:
     vetoes_in_force(settings)
     return build(
         "data",
-        without(settings["data"], "path", "cameras", "demonstrations"),
+        without(settings["data"], "path", "cameras", "demonstrations", "marks"),
         imagination=_imagination(settings),
-        episodes=_episodes(settings),
+        episodes=_marked(_episodes(settings), settings["data"]["marks"]),
         cache_dir=str(settings["cache_dir"]),
         seed=settings["seed"],
     )
@@ -82,6 +83,11 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
         except SemaugError as error:
             raise SemaugError(str(error).replace("augment.", f"also.{name}.")) from error
     return Composed(recipes) if len(recipes) > 1 else recipes[0]
+
+
+def _marked(episodes: Sequence[Episode], file: str | None) -> Sequence[Episode]:
+    check_value("data.marks", file, str | None)
+    return episodes if file is None else with_marks(episodes, file)
 
 
 def _episodes(settings: Settings) -> Sequence[Episode]:

@@ -70,6 +70,7 @@ class Imagination:
             frames=Frames(videos),
             instruction=edit.instruction,
             masks=None,
+            marks=None,
             name=f"{episode.name} as {edit.prompt or edit.instruction!r}",
             provenance=provenance,
         )

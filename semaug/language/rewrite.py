@@ -1,11 +1,17 @@
 """Renames objects in an instruction."""
 
 import re
+import unicodedata
 
 
 def bare(name: str) -> str:
     """A name without its article, in single spaces."""
     return re.sub(r"(?i)^(an?|the) ", "", " ".join(name.split()))
+
+
+def label(name: str) -> str:
+    """A name as it is looked up, however it was typed."""
+    return unicodedata.normalize("NFC", bare(name).casefold())
 
 
 def mentions(instruction: str, name: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from semaug.masks.colour import tones
-from semaug.masks.shapes import grow, overlap
+from semaug.masks.shapes import grow, overlap, parts_touching, without_specks
 from semaug.video import Floats, Mask, Pixels
 
 BINS = 32
@@ -51,23 +51,36 @@ class Appearance:
         areas = self.belonging(frame) <= 0.1
         return areas | (grow(areas, 2) & (self._belonging[_cells(frame)] < 0.05))
 
-    def largest_patch(self, frame: Pixels) -> Mask:
-        """The largest connected area (H, W) of the object's colours."""
-        clear = self.belonging(frame) > 0.7
-        _, parts = cv2.connectedComponents(clear.astype(np.uint8))
-        return clear & (parts == np.bincount(parts[clear], minlength=1).argmax())
+    def own(self, frame: Pixels, mask: Mask) -> Mask:
+        """The mask, unless most of it has colours that no light would give the object.
 
-    def fit(self, frame: Pixels, mask: Mask) -> float:
-        """From 0 to 1: how well a mask covers the patches of the object's colours that it meets."""
+        Then it has slipped onto something else, and only the object's part of it is left, if any.
+        """
+        possible = self._relit[_cells(frame[mask])] > RARE
+        if possible.sum() >= 0.5 * len(possible):
+            return mask
+        return without_specks(mask & (self.belonging(frame) > 0.5), 4)
+
+    def patches(self, frame: Pixels, most: int) -> list[Mask]:
+        """The largest connected areas (H, W) of the object's colours."""
+        clear = self.belonging(frame) > 0.7
+        _, parts, stats, _ = cv2.connectedComponentsWithStats(clear.astype(np.uint8))
+        return [parts == 1 + part for part in np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:most]]
+
+    def fit(self, frame: Pixels, masks: Mask) -> Floats:
+        """From 0 to 1: how well each mask (N, H, W) covers the patches of its colours it meets."""
         clear = self.belonging(frame) > 0.5
-        _, parts = cv2.connectedComponents(clear.astype(np.uint8))
-        return float(overlap(mask, np.isin(parts, parts[clear & mask])))
+        return np.array([overlap(mask, parts_touching(clear, mask)) for mask in masks])
+
+    def shared(self, colours: Floats) -> float:
+        """From 0 to 1: the overlap of its colours with another histogram."""
+        return float(np.sqrt(self.colours * colours).sum())
 
     def likeness(self, frame: Pixels, mask: Mask) -> float:
         """From 0 to 1: the overlap of their colours, less for an outline of quite another size."""
         if not mask.any():
             return 0.0
-        shared = np.sqrt(self.colours * _histogram(_cells(frame[mask]))).sum()
+        shared = self.shared(_histogram(_cells(frame[mask])))
         return float(shared * np.exp(-(np.log(mask.sum() / self.area) ** 2) / 8))
 
 

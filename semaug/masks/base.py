@@ -7,6 +7,8 @@ from semaug.episode import Episode
 from semaug.masks.track import Track
 from semaug.video import Mask
 
+ROBOT = ("robot arm", "robot gripper")
+
 # An object moves. A fixture, such as a bowl or a drawer, stays put, and things stand on a surface.
 # The room is all that lies behind and around the surface that a query names.
 Kind = Literal["object", "fixture", "surface", "room"]

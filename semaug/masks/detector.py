@@ -1,17 +1,14 @@
-"""Boxes for free text, from OWL-ViT."""
+"""What a detector answers: boxes, scored for free text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
-from torchvision.ops import box_convert, nms
-from transformers import OwlViTForObjectDetection, OwlViTProcessor
+from torchvision.ops import nms
 
-from semaug.store.pretrained import Pretrained
 from semaug.video import Floats, Pixels
-
-MAX_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -44,25 +41,5 @@ class Detections:
         return self.boxes[order], scores[order]
 
 
-class Detector:
-    def __init__(self, source: Pretrained, device: torch.device) -> None:
-        self.processor = source.load(OwlViTProcessor)
-        self.model = source.load(OwlViTForObjectDetection).to(device).eval()
-
-    @torch.inference_mode()
-    def __call__(self, frame: Pixels, texts: Sequence[str]) -> Detections:
-        inputs = self.processor.tokenizer(
-            [f"a photo of a {text}" for text in texts],
-            padding="max_length",
-            truncation=True,
-            max_length=MAX_TOKENS,
-            return_tensors="pt",
-        )
-        inputs.update(self.processor.image_processor(frame, return_tensors="pt"))
-        output = self.model(**inputs.to(self.model.device))
-        # OWL-ViT stretches a frame to a square, so its boxes scale back by width and height.
-        corners = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).cpu().numpy()
-        height, width = frame.shape[:2]
-        scores = output.logits[0].sigmoid().T.cpu().numpy()
-        size = np.array([width, height, width, height], np.float32)
-        return Detections(corners * size, dict(zip(texts, scores, strict=True)))
+class Detector(Protocol):
+    def __call__(self, frame: Pixels, texts: Sequence[str]) -> Detections: ...

@@ -6,9 +6,11 @@ import numpy as np
 
 from semaug.episode import Episode
 from semaug.errors import Rejected, listing
-from semaug.language.rewrite import bare
+from semaug.language.rewrite import label
 from semaug.masks.base import Found, Query
 from semaug.masks.track import Track
+
+ROOM = ("wall", "floor")
 
 
 class DatasetMasks:
@@ -24,17 +26,15 @@ class DatasetMasks:
         given = (episode.masks or {}).get(camera)
         if not given:
             raise Rejected("the dataset has no masks of its own; use masks=text")
-        others = {_label(label): np.asarray(masks, bool) for label, masks in given.items()}
+        others = {label(name): np.asarray(masks, bool) for name, masks in given.items()}
         nothing = np.zeros(episode.video(camera).shape[:3], bool)
-        if wrong := [label for label, masks in others.items() if masks.shape != nothing.shape]:
+        if wrong := [name for name, masks in others.items() if masks.shape != nothing.shape]:
             raise Rejected(f"the masks of {listing(wrong)} aren't of shape {nothing.shape}")
-        target = others.pop(_label(query.target), nothing)
+        wanted = ROOM if query.kind == "room" else [query.target]
+        target = np.any([others.pop(label(name), nothing) for name in wanted], axis=0)
         if not target.any():
-            raise Rejected(f"no {query.target!r} shows in the masks, which name {listing(given)}")
-        twin = others.pop(_label(query.twin), nothing) if query.twin else nothing
+            names = " or ".join(map(repr, wanted))
+            raise Rejected(f"no {names} shows in the masks, which name {listing(given)}")
+        twin = others.pop(label(query.twin), nothing) if query.twin else nothing
         protected = np.any([nothing, *others.values()], axis=0)
         return Found(Track.of(target), Track.of(protected), Track.of(twin))
-
-
-def _label(name: str) -> str:
-    return bare(name).casefold()

@@ -1,9 +1,8 @@
 """Outlines for boxes and points, from SAM."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -11,10 +10,12 @@ from einops import rearrange
 from torch import Tensor, nn
 from transformers import SamModel
 
+from semaug.masks.precision import hurried
+from semaug.store.codec import resize
 from semaug.store.pretrained import Pretrained
 from semaug.video import Floats, Mask, Pixels
 
-MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+MEAN, DEVIATION = np.array([(123.675, 116.28, 103.53), (58.395, 57.12, 57.375)], np.float32)
 PROMPTS_AT_ONCE = 32
 
 
@@ -43,19 +44,25 @@ class Sam:
     @torch.inference_mode()
     def look(self, frame: Pixels) -> "View":
         """Encodes a frame (H, W, 3), which is the slow part. Prompts are then cheap."""
-        # Stretching, where SAM's own processor pads, spends every patch on the picture.
-        square = cv2.resize(frame, (self.size, self.size), interpolation=cv2.INTER_AREA)
-        pixels = (torch.tensor(square) - torch.tensor(MEAN)) / torch.tensor(DEVIATION)
-        pixels = rearrange(pixels, "h w c -> 1 c h w").to(self.model.device)
-        return View(self, self.model.get_image_embeddings(pixels), *frame.shape[:2])
+        with hurried(self.model.device):
+            grid = self.model.get_image_embeddings(square(frame, self.size).to(self.model.device))
+        return View(self.model, self.size, grid.float(), *frame.shape[:2])
+
+
+def square(frame: Pixels, size: int) -> Tensor:
+    """A frame as SAM takes it: (1, 3, size, size)."""
+    # Stretching, where SAM's own processor pads, spends every patch on the picture.
+    pixels = (resize(frame, size, size) - MEAN) / DEVIATION
+    return rearrange(torch.tensor(pixels), "h w c -> 1 c h w")
 
 
 @dataclass(frozen=True)
 class View:
     """One frame as SAM sees it."""
 
-    sam: Sam
-    embedding: Tensor
+    model: Any
+    size: int
+    embedding: Tensor | list[Tensor]
     height: int
     width: int
 
@@ -70,11 +77,22 @@ class View:
             some = slice(start, start + PROMPTS_AT_ONCE)
             batch = {kind: prompt[None, some] for kind, prompt in prompts.items()}
             with torch.inference_mode():
-                output = self.sam.model(image_embeddings=self.embedding, **batch)
+                output = self.model(image_embeddings=self.embedding, **batch)
             logits = F.interpolate(output.pred_masks[0], masks.shape[2:], mode="bilinear")
             masks[some], quality[some] = (logits > 0).cpu(), output.iou_scores[0].cpu()
         return Readings(masks, quality)
 
+    def surest(self, boxes: Floats | None = None, points: Floats | None = None) -> Mask:
+        """Likewise, but only the best reading (N, H, W) of each prompt."""
+        masks, quality = self.outline(boxes, points)
+        return masks[np.arange(len(masks)), quality.argmax(1)]
+
+    def features(self, mask: Mask) -> Floats:
+        """What SAM makes of the masked thing, as a unit vector (D,)."""
+        grid = self.embedding[-1].squeeze(0).cpu().numpy()
+        pooled = (grid * resize(mask.astype(np.float32), *grid.shape[1:])).sum((1, 2))
+        return pooled / (np.linalg.norm(pooled) + 1e-9)
+
     def _scaled(self, xy: Floats) -> Tensor:
-        scaled = xy.reshape(-1, 2) * self.sam.size / np.array([self.width, self.height])
-        return torch.tensor(scaled.reshape(xy.shape)).to(self.embedding)
+        scaled = xy.reshape(-1, 2) * self.size / np.array([self.width, self.height])
+        return torch.tensor(scaled.reshape(xy.shape)).to(self.model.device, torch.float32)

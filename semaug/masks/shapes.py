@@ -39,3 +39,26 @@ def hull(mask: Mask) -> Mask:
     if mask.any():
         cv2.fillConvexPoly(filled, cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))), 1)
     return filled > 0
+
+
+def rim(mask: Mask) -> Mask:
+    """The pixels on both sides of its outline. The picture's edge is no outline."""
+    return grow(mask, 1) & ~grow(mask, -1)
+
+
+def parts_touching(mask: Mask, other: Mask) -> Mask:
+    """Those of its connected parts that share a pixel with the other."""
+    _, parts = cv2.connectedComponents(mask.astype(np.uint8))
+    return np.isin(parts, parts[mask & other])
+
+
+def deep_points(mask: Mask, most: int) -> Floats:
+    """Points (N, 2), as x and y, far from its outline and from each other."""
+    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    depth = depth.copy()
+    points: list[tuple[int, int]] = []
+    while len(points) < most and depth.max() > 1:
+        y, x = map(int, np.unravel_index(depth.argmax(), depth.shape))
+        points.append((x, y))
+        cv2.circle(depth, (x, y), int(depth.max() + max(mask.shape) / 16), 0, cv2.FILLED)
+    return np.array(points, np.float32).reshape(-1, 2)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
 
-from semaug.masks.colour import PEDESTAL, roughness, tones
+from semaug.masks.colour import PEDESTAL, roughness, smooth_tones
 from semaug.masks.shapes import close_gaps, grow, without_specks
 from semaug.video import Floats, Mask, Pixels
 
@@ -23,7 +23,7 @@ class BareSurface:
 
     def __init__(self, frames: Pixels, masks: Mask) -> None:
         self.unit = max(frames.shape[1:]) / 320
-        looks = np.stack([self._tones(frame) for frame in frames])
+        looks = np.stack([smooth_tones(frame) for frame in frames])
         # A frame can only vouch for a pixel that looks the same in it.
         alike = np.stack([np.abs(looks - look).max(-1) < 0.15 for look in looks])
         support = (alike & masks).sum(1) / alike.sum(1)
@@ -41,7 +41,7 @@ class BareSurface:
 
     def covered(self, frame: Pixels) -> Mask:
         """Where (H, W) something is in front of the surface."""
-        change = self._tones(frame) - self.look
+        change = smooth_tones(frame) - self.look
         # Automatic exposure shifts the whole picture when a white arm enters it.
         change -= np.median(change[self.extent][::7], axis=0)
         light, hue = change[..., 0], np.abs(change[..., 1:]).max(-1)
@@ -60,9 +60,6 @@ class BareSurface:
         covered = close_gaps(covered, round(2 * self.unit))
         holes = binary_fill_holes(covered) & ~covered
         return covered | (holes & ~without_specks(holes, 150 * self.unit**2))
-
-    def _tones(self, frame: Pixels) -> Floats:
-        return tones(cv2.GaussianBlur(frame, (0, 0), 0.6 * self.unit))
 
 
 def _fill(values: Floats, known: Mask, reach: float) -> Floats:

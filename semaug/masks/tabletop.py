@@ -13,10 +13,10 @@ import torch
 from scipy.ndimage import gaussian_filter
 from torchvision.ops import box_iou
 
-from semaug.masks.colour import roughness, tones
+from semaug.masks.colour import roughness, smooth_tones
 from semaug.masks.detector import Detections
 from semaug.masks.sam import View
-from semaug.masks.shapes import close_gaps, grow, hull, overlap, without_specks
+from semaug.masks.shapes import close_gaps, grow, hull, overlap, rim, without_specks
 from semaug.video import Floats, Mask, Pixels
 
 # OWL-ViT has no word for "anything", but between them these find things that they don't name.
@@ -44,10 +44,10 @@ def bare_surface(
 ) -> Mask:
     """Where (H, W) the surface in `box` shows."""
     unit = max(frame.shape) / 320
-    tone = tones(cv2.GaussianBlur(frame, (0, 0), 0.6 * unit))
+    tone = smooth_tones(frame)
     edges = roughness(tone, 0.5 * unit)
     around_box = view.outline(box[None])
-    things = _things(view, detections, box, protect, edges)
+    things = standing(frame, view, detections, box, protect).any(0)
     free = around_box.masks[0].any(0) & ~things
     if not free.any():
         return free
@@ -79,22 +79,21 @@ def bare_surface(
     return without_specks(top, 12 * unit**2)
 
 
-def _things(
-    view: View, detections: Detections, box: Floats, protect: Sequence[str], edges: Floats
+def standing(
+    frame: Pixels, view: View, detections: Detections, box: Floats, protect: Sequence[str]
 ) -> Mask:
+    """The things (N, H, W) in and around the surface's box."""
     boxes = np.concatenate(
         [detections.best(THINGS, 60, 0.02)[0], detections.best(protect, 6, 0.02)[0]]
     )
     inside = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(0).prod(1)
     boxes = boxes[(inside > 0) & (inside < 0.4 * np.prod(box[2:] - box[:2]))]
-    things = np.zeros(edges.shape, bool)
-    for masks, quality in zip(*view.outline(boxes), strict=True):
-        mask = masks[quality.argmax()]
-        rim = grow(mask, 1) & ~grow(mask, -1)
-        # A stray box on the bare surface gives an outline with no edge under it.
-        if quality.max() > 0.75 and rim.any() and np.quantile(edges[rim], 0.3) > 0.045:
-            things |= mask
-    return things
+    readings = view.outline(boxes)
+    masks = readings.masks[np.arange(len(boxes)), readings.quality.argmax(1)]
+    # A stray box on the bare surface gives an outline with no edge under it.
+    edged = roughness(smooth_tones(frame), 0.5 * max(frame.shape) / 320) > 0.045
+    real = np.array([edged[line].sum() > 0.7 * line.sum() for line in map(rim, masks)], bool)
+    return masks[real & (readings.quality.max(1, initial=0) > 0.75)]
 
 
 def _commonest(tone: Floats, weight: Floats) -> Floats:

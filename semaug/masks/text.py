@@ -1,120 +1,67 @@
-"""Masks from words: OWL-ViT's boxes, then SAM's outlines, on key frames, carried to the rest."""
+"""Masks from words: a detector says which thing is meant, once, and a tracker follows it."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from semaug.episode import Episode
 from semaug.errors import Rejected, SemaugError
-from semaug.masks.base import Found, Query
-from semaug.masks.carry import carry
-from semaug.masks.detector import Detector
-from semaug.masks.objects import KeyFrame, sightings
-from semaug.masks.sam import Sam
-from semaug.masks.surface import BareSurface
-from semaug.masks.tabletop import SURFACES, THINGS, bare_surface, work_surface
-from semaug.masks.track import Track
-from semaug.store.pretrained import Pretrained, best_device
-from semaug.video import Video, spread, stream
+from semaug.marks import Marks
+from semaug.masks.base import ROBOT, Found, Query
+from semaug.masks.keyframes import KeyFrame, key_steps
+from semaug.masks.models import OWL_VIT, SAM_2, Models
+from semaug.masks.search import Search
+from semaug.masks.tabletop import SURFACES, THINGS
 
-VERSION = 2
-# Repainting the wrong thing as the twin is worse than missing it.
-TWIN_SCORE = 0.1
+VERSION = 3
 
 
 class TextMasks:
     """
     Args:
-        detector: OWL-ViT, by Hugging Face id or folder; `sam` likewise.
+        detector: OWL-ViT or CLIPSeg, by Hugging Face id or folder.
+        sam: SAM 2, which tracks by memory, or SAM, whose outlines optical flow carries along.
         size: The side of the square that SAM sees.
-        key_frames: How many frames of each camera the two models look at.
-        threshold: The least OWL-ViT score that counts as having found something.
+        key_frames: How many frames of each camera the detector looks at.
+        rate: About how many frames a second SAM 2 looks at. None is all.
+        threshold: The detector's least score that counts as having found something.
     """
 
     def __init__(
         self,
-        detector: str = "google/owlvit-base-patch32",
-        sam: str = "facebook/sam-vit-base",
-        size: int = 672,
-        key_frames: int = 5,
+        detector: str = OWL_VIT,
+        sam: str = SAM_2,
+        size: int = 512,
+        key_frames: int = 8,
+        rate: float | None = 10.0,
         threshold: float = 0.02,
         device: str | None = None,
     ) -> None:
-        if key_frames < 1 or size < 16 or size % 16:
-            raise SemaugError("Masks need key_frames of 1 or more, and a size that 16 divides.")
-        self.sources = {
-            role: Pretrained(source, f"Set masks.{role} to another id or a folder.")
-            for role, source in (("detector", detector), ("sam", sam))
-        }
-        self.size, self.key_frames, self.threshold = size, key_frames, threshold
-        self.device = device
+        if key_frames < 1 or (rate is not None and not rate > 0):
+            raise SemaugError("masks.key_frames and masks.rate must be above 0.")
+        self.models = Models(detector, sam, size, device)
+        self.key_frames, self.rate, self.threshold = key_frames, rate, threshold
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "name": "text",
-            "version": VERSION,
-            "weights": {role: source.fingerprint() for role, source in self.sources.items()},
-            "size": self.size,
-            "key_frames": self.key_frames,
-            "threshold": self.threshold,
-        }
+        settings = {"key_frames": self.key_frames, "rate": self.rate, "threshold": self.threshold}
+        return {"name": "text", "version": VERSION, **self.models.describe(), **settings}
 
     def load(self) -> None:
-        _ = self._detect, self._sam
+        self.models.load()
 
     def find(self, episode: Episode, camera: str, query: Query) -> Found:
-        video = episode.video(camera)
-        found = (self._object if query.kind == "object" else self._surface)(video, query)
-        if found is None or not found.target.any():
-            raise Rejected(f"no {query.target!r} was found")
-        return found
-
-    def _surface(self, video: Video, query: Query) -> Found | None:
-        frames = video.read(spread(video.shape[0], self.key_frames))
-        texts = [query.target, *SURFACES, *THINGS, *query.protect]
-        detected = [self._detect(frame, texts) for frame in frames]
-        boxes, scores = zip(
-            *(work_surface(one, query.target, frames.shape[1:]) for one in detected), strict=True
-        )
-        if np.median(scores) < self.threshold:
-            return None
-        box = np.median(boxes, axis=0)
-        tops = [
-            bare_surface(frame, self._sam.look(frame), detections, box, query.protect)
-            for frame, detections in zip(frames, detected, strict=True)
-        ]
-        surface = BareSurface(frames, np.stack(tops))
-        if not surface.extent.any():
-            return None
-        target, protected, twin = (Track(*video.shape[:3]) for _ in range(3))
-        target.filled([surface.extent] * len(target))
-        return Found(target, protected.filled(map(surface.covered, stream(video))), twin)
-
-    def _object(self, video: Video, query: Query) -> Found | None:
-        twins = [query.twin] if query.twin else []
-        keys = self._key_frames(video, [query.target, *twins, *query.protect])
-        if (seen := sightings(keys, query.target, query.protect, self.threshold)) is None:
-            return None
-        found = Found(carry(video, *seen), Track(*video.shape[:3]), Track(*video.shape[:3]))
-        for name in twins:
-            other = sightings(keys, name, [query.target, *query.protect], TWIN_SCORE)
-            if other and not any((mask & found.target[t]).any() for t, mask in other[0].items()):
-                found.twin.filled(carry(video, *other))
-        return found
-
-    def _key_frames(self, video: Video, texts: Sequence[str]) -> list[KeyFrame]:
-        steps = spread(video.shape[0], self.key_frames)
-        return [
-            KeyFrame(step, frame, self._detect(frame, texts), self._sam.look(frame))
+        video, marks = episode.video(camera), (episode.marks or {}).get(camera, Marks())
+        detect, tracker = self.models.detect, self.models.tracker
+        texts = [query.target, *filter(None, [query.twin]), *query.protect, *ROBOT]
+        texts = list(dict.fromkeys([*texts, *SURFACES, *THINGS]))
+        marked = (mark.step for mark in marks.things.values() if mark.step is not None)
+        steps = sorted({*key_steps(episode, self.key_frames), *marked})
+        keys = [
+            KeyFrame(step, frame, detect(frame, texts), tracker.look(frame))
             for step, frame in zip(steps, video.read(steps), strict=True)
         ]
-
-    @cached_property
-    def _detect(self) -> Detector:
-        return Detector(self.sources["detector"], best_device(self.device))
-
-    @cached_property
-    def _sam(self) -> Sam:
-        return Sam(self.sources["sam"], best_device(self.device), self.size)
+        stride = max(1, round(episode.fps / self.rate)) if episode.fps and self.rate else 1
+        found = Search(video, keys, query, marks, tracker, self.threshold, stride).run()
+        if found is None or not found.target.any():
+            raise Rejected(f"no {query.target!r} was found")
+        if (gripper := marks.gripper) is not None:
+            found.protected.filled(mask | gripper for mask in found.protected)
+        return found

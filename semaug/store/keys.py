@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -29,9 +30,10 @@ def file_key(path: Path) -> str:
 
 
 def camera_key(episode: Episode, camera: str) -> str:
-    """One camera's pixels, and the masks that came with them."""
+    """One camera's pixels, and the masks and marks that came with them."""
     masks = (episode.masks or {}).get(camera, {})
-    return key_of(episode.video(camera).fingerprint(), dict(masks))
+    marks = (episode.marks or {}).get(camera)
+    return key_of(episode.video(camera).fingerprint(), dict(masks), marks and asdict(marks))
 
 
 def episode_key(episode: Episode) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from semaug.masks.appearance import Appearance
-from semaug.masks.carry import carry
+from semaug.masks.flow import carry
 from semaug.masks.motion import is_fixed
 from semaug.masks.shapes import grow, overlap
 from semaug.masks.surface import BareSurface

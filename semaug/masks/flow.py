@@ -1,6 +1,6 @@
-"""Carries an object's mask from key frames to the frames between them."""
+"""The light tracker: SAM outlines the key frames, and optical flow and colours do the rest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import cv2
@@ -9,13 +9,43 @@ from scipy.ndimage import binary_fill_holes
 
 from semaug.masks.appearance import Appearance
 from semaug.masks.colour import tones
+from semaug.masks.keyframes import KeyFrame
 from semaug.masks.motion import origins
+from semaug.masks.objects import alike
+from semaug.masks.sam import Sam
 from semaug.masks.shapes import close_gaps, grow, without_specks
 from semaug.masks.track import Track
-from semaug.video import CHUNK, Mask, Pixels, Video
+from semaug.masks.tracker import Thing
+from semaug.video import Mask, Pixels, Video, read_each
 
 # The most that light changes a pixel's tones between two frames.
 DRIFT = 0.3
+# A key frame whose outline covers less of the object than this is left to its neighbours.
+WHOLE = 0.6
+
+
+class Flow(Sam):
+    def spot(self, keys: Sequence[KeyFrame], thing: Thing) -> dict[int, Mask]:
+        look, found = _look(keys, thing), dict(thing.anchors)
+        for key in keys:
+            if key.step in found:
+                continue
+            masks, likeness = alike(key, look, list(key.detections.scores))
+            # Close to the camera, one fold of an object is more like its old size than the whole.
+            if (fit := look.fit(key.pixels, masks)).max(initial=0) >= WHOLE:
+                # SAM's outline of a held object often takes in the fingers.
+                found[key.step] = masks[np.argmax(likeness**2 * fit)] & ~look.foreign(key.pixels)
+        return {step: mask for step, mask in found.items() if mask.any()}
+
+    def follow(
+        self, video: Video, keys: Sequence[KeyFrame], things: Sequence[Thing], stride: int
+    ) -> list[Track]:
+        return [carry(video, self.spot(keys, thing), _look(keys, thing)) for thing in things]
+
+
+def _look(keys: Sequence[KeyFrame], thing: Thing) -> Appearance:
+    step, mask = next(iter(thing.anchors.items()))
+    return thing.look or Appearance(next(key.pixels for key in keys if key.step == step), mask)
 
 
 def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
@@ -27,7 +57,7 @@ def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
         track[key], merit[key] = keys[key], np.inf
         for steps in (range(key, after), range(key, before, -1)):
             mask = keys[key]
-            for (_, old), (step, new) in pairwise(_frames(video, steps)):
+            for (_, old), (step, new) in pairwise(read_each(video, steps)):
                 moved, steady = _warp(old, new, mask)
                 now = look.lately(new[steady])
                 mask = _follow(new, mask, moved, now)
@@ -42,13 +72,7 @@ def carry(video: Video, keys: Mapping[int, Mask], look: Appearance) -> Track:
 
 def _merit(frame: Pixels, mask: Mask, look: Appearance) -> float:
     """Above 0 even for colours that have drifted far, so that any mask beats none."""
-    return (0.01 + look.likeness(frame, mask) ** 0.25) * (0.1 + look.fit(frame, mask))
-
-
-def _frames(video: Video, steps: range) -> Iterator[tuple[int, Pixels]]:
-    for start in range(0, len(steps), CHUNK):
-        some = steps[start : start + CHUNK]
-        yield from zip(some, video.read(some), strict=True)
+    return (0.01 + look.likeness(frame, mask) ** 0.25) * (0.1 + look.fit(frame, mask[None])[0])
 
 
 def _follow(new: Pixels, mask: Mask, moved: Mask, look: Appearance) -> Mask:

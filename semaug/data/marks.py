@@ -1,0 +1,140 @@
+"""Reads a user's file of marks, and attaches them to episodes. docs/masks.md has the format."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import yaml
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError, first_line, listing
+from semaug.formats.base import choose_cameras
+from semaug.language.rewrite import label
+from semaug.marks import Mark, Marks
+from semaug.video import Mask
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    name: str
+    camera: str
+    episode: NonNegativeInt
+    frame: NonNegativeInt = 0
+    box: tuple[float, float, float, float] | None = None
+    point: tuple[float, float] | None = None
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    version: Literal["1"] = "1"
+    examples: list[_Entry] = []
+    overrides: list[_Entry] = []
+    grippers: dict[str, str] = {}
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text, so that frame 010 isn't read as octal, nor `no` as false."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=node.start_mark)
+        return {key: value for key, value in mapping.items() if value != ""}
+
+
+def with_marks(episodes: Sequence[Episode], file: str | PathLike[str]) -> list[Episode]:
+    path, episodes = Path(file).expanduser(), list(episodes)
+    try:
+        return _attached(episodes, _read(path), path.parent)
+    except SemaugError as error:
+        raise SemaugError(f"In the marks of {path}: {error}") from error
+
+
+def _read(path: Path) -> _File:
+    try:
+        return _File.model_validate(yaml.load(path.read_bytes(), _Loader))
+    except OSError as error:
+        raise SemaugError(f"{error.strerror}. Set data.marks to a YAML file.") from error
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        where = f"at line {mark.line + 1}, {problem}" if mark else first_line(error)
+        raise SemaugError(f"{where}. Save it as UTF-8 YAML, indented with spaces.") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = " ".join(str(one + 1 if isinstance(one, int) else one) for one in fault["loc"])
+        what = "Expected keys with values" if fault["type"] == "model_type" else fault["msg"]
+        raise SemaugError(f"{where or 'the file'}: {what}. See docs/masks.md.") from error
+
+
+def _attached(episodes: list[Episode], file: _File, folder: Path) -> list[Episode]:
+    numbered = {_number(episode, place): episode for place, episode in enumerate(episodes)}
+    # By camera and name, and by the episode that it is for, where None stands for all.
+    marks: dict[tuple[str, str, int | None], tuple[Episode, Mark]] = {}
+    for entries, own in ((file.examples, False), (file.overrides, True)):
+        for entry in entries:
+            if (episode := numbered.get(entry.episode)) is None:
+                raise SemaugError(f"there is no episode {entry.episode}: {listing(numbered)} are.")
+            (camera,) = choose_cameras(list(episode.frames), [entry.camera])
+            if (key := (camera, label(entry.name), entry.episode if own else None)) in marks:
+                raise SemaugError(f"{entry.name!r} is marked twice in {camera}. Keep one mark.")
+            marks[key] = episode, _mark(entry, episode, camera)
+    grippers = {}
+    for name, picture in file.grippers.items():
+        (camera,) = choose_cameras(list(episodes[0].frames), [name])
+        size = episodes[0].video(camera).shape[1:3]
+        grippers[camera] = _gripper(folder / Path(picture).expanduser(), size)
+
+    def marks_of(episode: Episode, number: int) -> dict[str, Marks]:
+        things: dict[str, dict[str, Mark]] = {camera: {} for camera in grippers}
+        for (camera, name, only), (source, mark) in marks.items():
+            if only in (None, number):
+                here = mark if source is episode else replace(mark, step=None)
+                things.setdefault(camera, {})[name] = here
+        return {camera: Marks(named, grippers.get(camera)) for camera, named in things.items()}
+
+    return [replace(one, marks=marks_of(one, _number(one, n))) for n, one in enumerate(episodes)]
+
+
+def _number(episode: Episode, place: int) -> int:
+    """The dataset's own number, which differs from the place where episodes are missing."""
+    found = re.search(r"\d+$", episode.name)
+    return int(found[0]) if found else place
+
+
+def _mark(entry: _Entry, episode: Episode, camera: str) -> Mark:
+    length, height, width, _ = (video := episode.video(camera)).shape
+    which = f"the mark of {entry.name!r} in {episode.name}"
+    if (place := entry.box or entry.point) is None or (entry.box and entry.point):
+        raise SemaugError(f"{which} needs either a box or a point.")
+    if entry.frame >= length:
+        raise SemaugError(f"{which} is at frame {entry.frame}, but the last is {length - 1}.")
+    corners = np.reshape(place, (-1, 2))
+    inside = (corners >= 0).all() and (corners <= (width, height)).all() and corners.max() > 1
+    if not inside or (np.diff(corners, axis=0) <= 0).any():
+        raise SemaugError(
+            f"{which} must be [left, top, right, bottom] or [x, y], in pixels of the "
+            f"{width}x{height} frame, which {list(place)} isn't."
+        )
+    return Mark(video.read([entry.frame])[0], place, entry.frame)
+
+
+def _gripper(path: Path, size: tuple[int, ...]) -> Mask:
+    try:
+        with Image.open(path) as image:
+            pixels = np.asarray(image.convert("RGBA")).astype(int)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise SemaugError(f"{path} can't be read ({first_line(error)}). Save it as PNG.") from error
+    level = pixels[..., :3].max(-1) * pixels[..., 3]
+    mask = level > level.max() / 2
+    if mask.shape != size or not 0 < mask.mean() < 0.5:
+        raise SemaugError(
+            f"{path} must be {size[1]}x{size[0]} pixels, white on the gripper and black on the "
+            "larger rest."
+        )
+    return mask

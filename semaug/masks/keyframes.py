@@ -1,0 +1,49 @@
+"""The few frames of an episode that the detector looks at."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from semaug.episode import Episode
+from semaug.masks.colour import smooth_tones
+from semaug.masks.detector import Detections
+from semaug.masks.sam import View
+from semaug.video import Floats, Pixels, spread
+
+
+@dataclass(frozen=True, eq=False)
+class KeyFrame:
+    step: int
+    pixels: Pixels
+    detections: Detections
+    view: View
+
+    @cached_property
+    def tones(self) -> Floats:
+        return smooth_tones(self.pixels)
+
+
+def key_steps(episode: Episode, count: int) -> list[int]:
+    """Evenly spread, but for those that move to half a second before a grasp or after a release.
+
+    There the object is close to a wrist camera, and the fingers are off it.
+    """
+    steps, lead = np.array(spread(len(episode), count)), max(1, round((episode.fps or 2) / 2))
+    if len(switches := _gripper_switches(episode)) and len(steps) > 2:
+        # A lone switch is a grasp that lasts to the end.
+        for moment in (switches[0] - lead, switches[-1] + lead)[: len(switches)]:
+            steps[1 + np.abs(steps[1:-1] - moment).argmin()] = moment
+    return np.unique(steps.clip(0, len(episode) - 1)).tolist()
+
+
+def _gripper_switches(episode: Episode) -> np.ndarray:
+    """The steps at which a column that is named as the gripper's crosses its midpoint."""
+    tables = (episode.state_names, episode.state), (episode.action_names, episode.actions)
+    for names, values in tables:
+        for column, name in enumerate(names or ()):
+            if values is not None and re.search("grip|finger", name, re.IGNORECASE):
+                signal = values[:, column]
+                return np.flatnonzero(np.diff(signal > (signal.min() + signal.max()) / 2)) + 1
+    return np.zeros(0, int)
