@@ -74,7 +74,7 @@ class Distractors:
             )
 
     def describe(self) -> dict[str, Any]:
-        return {"name": "distractors", "version": 1}
+        return {"name": "distractors", "version": 2}
 
     def edits(self, episode: Episode) -> list[Edit]:
         edits = []

@@ -9,9 +9,11 @@ from scipy.ndimage import binary_fill_holes
 from semaug.video import Mask
 
 # The side of a thing as a share of the picture's: the least, the usual and the most.
-SIZES = (0.06, 0.11, 0.18)
+SIZES = (0.04, 0.11, 0.18)
+# And the most, as a share of the side of what it stands on, which may be far away.
+WIDEST = 0.3
 # A crowded scene may still have room for a smaller one.
-SHRINKING = (1.0, 0.85, 0.7)
+SHRINKING = (1.0, 0.85, 0.7, 0.55)
 SMALLEST = 5
 # The share of a fixture that may be unaccounted for in a frame, before it counts as having moved.
 SLACK = 0.2
@@ -46,14 +48,17 @@ def usual_size(bare: Mask) -> float:
     sides = stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1)
     least, usual, most = np.multiply(SIZES, bare.size**0.5)
     sides = sides[sides > least / 2]
-    return float(np.clip(1.2 * np.median(sides), least, most)) if len(sides) else usual
+    side = 1.2 * np.median(sides) if len(sides) else usual
+    return float(max(least, min(side, most, WIDEST * filled.sum() ** 0.5)))
 
 
 def sites(free: Mask, side: float, count: int, seed: int) -> list[tuple[int, int, int]]:
-    """Left, top and side of up to `count` squares in the free space, none of which overlap."""
-    rng, left, found = np.random.default_rng(seed), np.pad(free, 1).astype(np.uint8), []
+    """Left, top and side of up to `count` squares, free but for their corners, and apart."""
+    rng, found = np.random.default_rng(seed), []
+    room = cv2.distanceTransform(np.pad(free, 1).astype(np.uint8), cv2.DIST_L2, 5)
+    left = np.pad(np.ones(free.shape, np.uint8), 1)
     for size in side * rng.uniform(0.9, 1.15, count):
-        clearance = cv2.distanceTransform(left, cv2.DIST_C, 3)
+        clearance = np.minimum(room / 1.1, cv2.distanceTransform(left, cv2.DIST_C, 3))
         halves = [max(SMALLEST // 2, round(size * share / 2)) for share in SHRINKING]
         if (half := next((half for half in halves if clearance.max() > half), None)) is None:
             break
