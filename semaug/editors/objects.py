@@ -173,7 +173,8 @@ def _with_detail(new: Pixels, old: Pixels, crop: Pixels, mask: Mask) -> Pixels:
     # Coarse pixels on the outline are partly background, so inner ones outweigh them.
     weight = resize(mask.astype(np.float32), len(new), len(new))[..., None] ** 8 + 1e-6
     coarse = np.dstack([new * weight, old.max(-1, keepdims=True) * weight, weight])
-    smooth = resize(cv2.GaussianBlur(coarse, (0, 0), 0.8), *mask.shape)
+    # The noise stays put while the object shifts in its crop, so the mottle it leaves would crawl.
+    smooth = resize(cv2.GaussianBlur(coarse, (0, 0), 3), *mask.shape)
     colour, brightness = smooth[..., :3] / smooth[..., 4:], smooth[..., 3:4] / smooth[..., 4:]
     detail = (crop.max(-1, keepdims=True) + 8.0) / (brightness + 8)
     return np.clip(colour * detail.clip(0.3, 1.5), 0, 255).round().astype(np.uint8)

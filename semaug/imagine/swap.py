@@ -83,7 +83,7 @@ class Swap:
 
     def describe(self) -> dict[str, Any]:
         llm = {"llm": self.llm.describe()} if self.llm else {}
-        return {"name": "swap", "version": 2, "reshape": self.reshape, **llm}
+        return {"name": "swap", "version": 3, "reshape": self.reshape, **llm}
 
     def edits(self, episode: Episode) -> list[Edit]:
         return [
