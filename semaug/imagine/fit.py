@@ -12,7 +12,7 @@ from semaug.masks.base import Kind
 from semaug.video import ArrayVideo, Mask, Pixels
 
 # In levels of 255. Noise and compression move a still pixel by less than the first.
-SAME, OTHER = 10, 45
+SAME, OTHER = 10, 30
 # Fewer pixels than this are too few to judge by.
 LEAST_AREA = 20
 
@@ -140,11 +140,14 @@ class Fit:
         odd = _unlike(shots.frames, self.masks, np.median(shots.frames[self.masks][::7], axis=0))
         kept = (shots.count(self.protected).sum(0) > 2 * self._inside.sum(0))[shots.colours]
         if not shots.fixed:
-            return odd & kept
+            # A room has things of every colour, the robot's among them.
+            return odd & kept & (self._outvoted[1] | (self.kind != "room"))
         view, _ = Canvas.fixed(ArrayVideo(shots.frames), list(self.masks)).clean_view()
         passing = _unlike(shots.frames, odd, view)
+        # Where the scene is seldom in the mask, its clean view may be of the intruder.
+        seldom = self.masks.mean(0) < 0.5
         # A drawer may open, and people may walk through a room. Nothing changes a bare table.
-        return (passing & (kept | (self.kind == "surface"))) | (odd & kept & self._outvoted[1])
+        return (passing & (kept | (self.kind == "surface"))) | (odd & kept & seldom)
 
 
 def _unlike(frames: Pixels, where: Mask, scene: np.ndarray) -> Mask:
@@ -153,7 +156,7 @@ def _unlike(frames: Pixels, where: Mask, scene: np.ndarray) -> Mask:
     unlike = where & (apart(frames, scene) > OTHER)
     seen, usual = frames[unlike].astype(np.float32), scene[unlike].astype(np.float32)
     light = (seen.sum(1, keepdims=True) + 1) / (usual.sum(1, keepdims=True) + 1)
-    unlike[unlike] = apart(seen, usual * light.clip(0.3, 1.3)) > OTHER / 2
+    unlike[unlike] = apart(seen, usual * light.clip(0.3, 1.3)) > 2 * SAME
     return unlike
 
 

@@ -14,7 +14,7 @@ from semaug.imagine.shots import FRAMES, Shots, apart
 from semaug.video import Mask, spread
 
 # Raise it with any change to what passes, so that cached edits are judged again.
-VERSION = 3
+VERSION = 4
 
 # A fault counts if it shows in more than these shares of the frames and of the region.
 RARE, PART = 0.05, 0.35
@@ -23,7 +23,7 @@ PART_OF_FRAME = 0.004
 # In levels of 255. Encoding alone moves pixels by about one, and a VAE by several.
 LEAST_CHANGE, REDRAWN, MOST_FLICKER = 3, 16, 25
 # How many pairs of frames show flicker, and the longest side at which masks are judged.
-PAIRS, OBJECT_SIDE, SCENE_SIDE = 5, 400, 160
+PAIRS, OBJECT_SIDE, SCENE_SIDE = 5, 400, 200
 
 REMASK = "Name it more exactly, or mark it (docs/masks.md)."
 PROTECT = "Name what must stay in augment.protect, or mark it (docs/masks.md)."
