@@ -48,7 +48,7 @@ def whole_boxes(masks: Sequence[Mask], protected: Sequence[Mask]) -> NDArray[np.
         return seen.astype(float)
     corners, extents = np.split(seen[shown], 2, axis=1)
     hidden = np.fromiter(
-        (_hidden_sides(masks[step], protected[step], seen[step]) for step in shown),
+        (_hidden_sides(masks[step], protected[step], seen[step]) for step in shown.tolist()),
         (float, (2, 2)),
         len(shown),
     )
@@ -59,7 +59,7 @@ def whole_boxes(masks: Sequence[Mask], protected: Sequence[Mask]) -> NDArray[np.
     before = (hidden[..., 0] + 0.01) / (hidden.sum(-1) + 0.02)
     whole = np.column_stack([corners - before * (sizes - extents), sizes])
     boxes = np.column_stack([np.interp(steps, shown, column) for column in whole.T])
-    for step in np.flatnonzero(seen[:, 2] == 0):
+    for step in np.flatnonzero(seen[:, 2] == 0).tolist():
         x, y = (boxes[step, :2] + boxes[step, 2:] / 2).astype(int)
         boxes[step] *= min(x, y) >= 0 and protected[step][y : y + 1, x : x + 1].any()
     return boxes
@@ -82,7 +82,7 @@ def _hidden_sides(mask: Mask, protected: Mask, box: np.ndarray) -> list[list[flo
     columns = covered[top + GAP : top + GAP + height, left : left + width + 2 * GAP].T
     rows = covered[top : top + height + 2 * GAP, left + GAP : left + GAP + width]
     return [
-        [cover[:GAP].any(0)[own[0]].mean(), cover[-GAP:].any(0)[own[-1]].mean()]
+        [cover[:GAP, own[0]].any(0).mean(), cover[-GAP:, own[-1]].any(0).mean()]
         for own, cover in ((inner.T, columns), (inner, rows))
     ]
 
