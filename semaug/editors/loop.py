@@ -130,7 +130,7 @@ class Denoiser:
         ]
         if not outputs:
             return {}
-        levels = [
+        levels: list[Any] = [
             sum(level) for level in zip(*([*down, mid] for down, mid in outputs), strict=True)
         ]
         if held is not None:

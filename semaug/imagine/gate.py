@@ -127,7 +127,7 @@ def _check_paint(stage: EditedVideo) -> list[int]:
         # Half-precision overflows and safety checkers both show as pure black.
         if np.mean(new == 0) > 0.95 > np.mean(old < REDRAWN):
             raise Rejected("the editor's output is blank. Try another prompt, or another editor.")
-        remains.append(np.mean(gaps <= alike) > PART)
+        remains.append(bool(np.mean(gaps <= alike) > PART))
     if np.mean(changes) < LEAST_CHANGE:
         raise Rejected(f"the editor changed nothing. {REPAINT}")
     if remains and _often(remains) and not _adds(stage):
