@@ -8,7 +8,7 @@ import numpy as np
 
 from semaug.masks.motion import origins
 from semaug.masks.track import Track
-from semaug.video import Video
+from semaug.video import Floats, Mask, Video
 
 
 def fill_between(video: Video, tracks: Sequence[Track], known: Sequence[int]) -> None:
@@ -21,8 +21,12 @@ def fill_between(video: Video, tracks: Sequence[Track], known: Sequence[int]) ->
             late = (step - first) / (last - first)
             sides = (first, origins(start, frame), 1 - late), (last, origins(end, frame), late)
             for track in tracks:
-                votes = sum(
-                    weight * cv2.remap(track[side].astype(np.float32), flow, None, cv2.INTER_LINEAR)
-                    for side, flow, weight in sides
-                )
+                votes = sum(share * _moved(track[side], flow) for side, flow, share in sides)
                 track[step] = np.greater_equal(votes, 0.5)
+
+
+def _moved(mask: Mask, came_from: Floats) -> Floats:
+    # What enters the picture continues whatever lay at its edge.
+    return cv2.remap(
+        mask.astype(np.float32), came_from, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )

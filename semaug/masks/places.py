@@ -8,7 +8,7 @@ import numpy as np
 from semaug.masks.appearance import Appearance
 from semaug.masks.colour import replaced, smooth_tones
 from semaug.masks.keyframes import KeyFrame
-from semaug.masks.shapes import bounds, close_gaps, grow, hull, without_specks
+from semaug.masks.shapes import bounds, close_gaps, grow, hull, parts_touching, without_specks
 from semaug.masks.surface import BareSurface
 from semaug.masks.tabletop import bare_surface, standing, work_surface
 from semaug.masks.track import Track
@@ -32,7 +32,8 @@ class Top:
         below[max(round(self.box[3]), int(bounds(self.bare)[3])) :] = False
         table = hull(below)
         things = standing(key.pixels, key.view, key.detections, self.box, protect)
-        return ~(table | things[(things & table).any((1, 2))].any(0))
+        on_it = (things & table).any((1, 2))
+        return ~(table | things[on_it & (things.sum((1, 2)) < table.sum() / 5)].any(0))
 
 
 def find_tops(
@@ -84,6 +85,11 @@ def typical(tops: Sequence[Top]) -> Thing:
     return Thing({best.key.step: best.bare})
 
 
+def spanned(bare: Mask) -> Mask:
+    """A surface with all that hides parts of it. A stray speck far off doesn't widen it."""
+    return bare | hull(without_specks(bare, bare.sum() / 20))
+
+
 class Backdrop:
     """How a fixed camera's scene looks without the robot, and so what has come in front of it."""
 
@@ -92,7 +98,11 @@ class Backdrop:
         looks = np.ma.array([key.tones for key in keys], mask=hidden & ~hidden.all(0))
         self.look = np.ma.median(looks, axis=0).data
 
-    def covered(self, frame: Pixels) -> Mask:
+    def covered(self, frame: Pixels, robot: Mask) -> Mask:
         unit = max(frame.shape) / 320
-        changed = without_specks(replaced(smooth_tones(frame), self.look), 12 * unit**2)
-        return grow(close_gaps(changed, round(2 * unit)), 1)
+        # Encoding makes the edges of a cluttered room shimmer, but only in thin lines and specks.
+        changed = close_gaps(replaced(smooth_tones(frame), self.look), round(unit))
+        solid = grow(changed, -round(2 * unit))
+        held = without_specks(changed, 12 * unit**2) & grow(robot, round(8 * unit))
+        things = parts_touching(changed, held | without_specks(solid, 20 * unit**2))
+        return robot | grow(things, 1)

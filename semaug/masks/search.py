@@ -13,9 +13,9 @@ from semaug.masks.base import Found, Query
 from semaug.masks.keyframes import KeyFrame
 from semaug.masks.motion import is_fixed
 from semaug.masks.objects import like_example, named
-from semaug.masks.places import Backdrop, Top, find_tops, typical, voted
+from semaug.masks.places import Backdrop, Top, find_tops, spanned, typical, voted
 from semaug.masks.robot import is_robot, robot_sightings
-from semaug.masks.shapes import close_gaps, grow, hull, overlap, without_specks
+from semaug.masks.shapes import grow, hull, overlap, without_specks
 from semaug.masks.track import Track
 from semaug.masks.tracker import Thing, Tracker
 from semaug.video import Mask, Video, stream
@@ -67,7 +67,7 @@ class Search:
             if fixture:
                 others |= without_specks(hull(mask) & ~grow(mask, 2), mask.sum() / 100)
             if backdrop is not None:
-                others |= backdrop.covered(frame)
+                others = backdrop.covered(frame, others)
             twins[step] = twin_mask = twins[step] & ~mask
             protected[step] = others & ~mask & ~twin_mask
         return Found(target, protected, twins)
@@ -79,7 +79,7 @@ class Search:
             target.filled([surface.extent] * len(target))
             return Found(target, protected.filled(map(surface.covered, stream(self.video))), twin)
         (bare,) = self._follow(typical(tops))
-        target.filled(map(hull, bare))
+        target.filled(map(spanned, bare))
         return Found(target, protected.filled(map(np.logical_xor, target, bare)), twin)
 
     def _room(self, tops: Sequence[Top]) -> Found | None:
@@ -89,7 +89,7 @@ class Search:
             room = np.mean(rooms, axis=0) > 0.5
             robot = self._union(self._follow(*self._guarded({})))
             backdrop = Backdrop(self.keys, robot)
-            covered = map(np.logical_or, robot, map(backdrop.covered, stream(self.video)))
+            covered = map(backdrop.covered, stream(self.video), robot)
             target = self._track().filled([room] * len(robot))
             found = Found(target, self._track().filled(covered), self._track())
             return found if room.mean() > LEAST_ROOM else None
@@ -103,7 +103,7 @@ class Search:
         if room.mean() < LEAST_ROOM:
             return None
         target, table, *others = self._follow(Thing({top.key.step: room}), surface, *guarded)
-        tables = self._track().filled(hull(close_gaps(mask, 2)) for mask in table)
+        tables = self._track().filled(map(spanned, table))
         return Found(target, self._union([tables, *others]), self._track())
 
     def _thing(self, name: str, rivals: Sequence[str], floor: float) -> Thing | None:

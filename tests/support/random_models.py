@@ -15,12 +15,16 @@ from diffusers import (
 from transformers import (
     CLIPConfig,
     CLIPModel,
+    CLIPSegConfig,
+    CLIPSegForImageSegmentation,
+    CLIPSegProcessor,
     CLIPTextConfig,
     CLIPTextModel,
     CLIPTokenizer,
     DPTConfig,
     DPTForDepthEstimation,
     DPTImageProcessor,
+    ViTImageProcessor,
 )
 
 TOWER = {
@@ -55,6 +59,23 @@ def save_clip(folder):
         CLIPConfig(text_config=TEXT, vision_config=vision, projection_dim=16)
     ).save_pretrained(folder)
     tokenizer().save_pretrained(folder)
+    return str(folder)
+
+
+def save_clipseg(folder):
+    torch.manual_seed(0)
+    config = CLIPSegConfig(
+        text_config=TEXT,
+        vision_config={**TOWER, "image_size": 32, "patch_size": 8},
+        projection_dim=16,
+        extract_layers=[0, 1],
+        reduce_dim=8,
+        decoder_intermediate_size=16,
+    )
+    CLIPSegForImageSegmentation(config).save_pretrained(folder)
+    # Like the real one, it is shown larger pictures than its CLIP was made for.
+    pictures = ViTImageProcessor(size={"height": 48, "width": 48})
+    CLIPSegProcessor(pictures, tokenizer()).save_pretrained(folder)
     return str(folder)
 
 
