@@ -11,10 +11,12 @@ from semaug.masks.base import Found, Query
 from semaug.masks.track import Track
 
 ROOM = ("wall", "floor")
+# These lie behind an object or a fixture, so a new shape may cover them.
+SCENERY = (*ROOM, "table", "counter", "cabinet")
 
 
 class DatasetMasks:
-    """Looks names up among the labels of `episode.masks`. Every other label is protected."""
+    """Looks names up among the labels of `episode.masks`. All others but scenery are protected."""
 
     def describe(self) -> dict[str, Any]:
         return {"name": "dataset"}
@@ -36,5 +38,8 @@ class DatasetMasks:
             names = " or ".join(map(repr, wanted))
             raise Rejected(f"no {names} shows in the masks, which name {listing(given)}")
         twin = others.pop(label(query.twin), nothing) if query.twin else nothing
+        if query.kind in ("object", "fixture"):
+            behind = {*SCENERY} - {*map(label, query.protect)}
+            others = {name: masks for name, masks in others.items() if name not in behind}
         protected = np.any([nothing, *others.values()], axis=0)
         return Found(Track.of(target), Track.of(protected), Track.of(twin))

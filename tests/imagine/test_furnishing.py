@@ -59,6 +59,25 @@ def test_a_room_is_the_walls_and_the_floor(scene):
     assert np.array_equal(changed(scene, video), where(scene, "wall", "floor"))
 
 
+@pytest.mark.parametrize(
+    ("recipe", "old", "instruction"),
+    [
+        (Fixture("bowl", "pink basket"), "bowl", "stack the red cube beside the pink basket"),
+        (Fixture(target_task="stack red cube beside pink sink"), "bowl", "beside the pink sink"),
+        (Fixture("drawer", "pink sink", keep_instruction=True), "drawer", "beside the bowl"),
+        (Swap("red cube", "pink ball", reshape=True), "red cube", "stack the pink ball beside"),
+    ],
+)
+def test_a_new_shape_hides_the_old_one_and_stays_behind_the_rest(scene, recipe, old, instruction):
+    assert instruction in recipe.edits(scene)[0].instruction
+    video = paint(recipe, scene)
+    new, others = coloured(read(video), "pink"), [name for name in CUBES if name != old]
+    assert new[where(scene, old)].mean() > 0.6
+    assert (new & ~where(scene, old)).any()
+    assert changed(scene, video)[where(scene, old)].mean() > 0.95
+    assert not changed(scene, video)[where(scene, "robot", *others)].any()
+
+
 def test_a_fixture_is_painted_once_and_takes_shadows(scene):
     frames, editor = scene.frames["wide"].copy(), toy.Flood()
     frames[3, 90:] //= 2
@@ -67,6 +86,12 @@ def test_a_fixture_is_painted_once_and_takes_shadows(scene):
     inside = grow(where(scene, "drawer")[0], -5)
     assert editor.calls == 1
     assert shaded[inside].mean() / lit[inside].mean() == pytest.approx(0.54, abs=0.03)
+
+
+def test_a_fixture_that_moves_is_followed(scene):
+    frames = read(paint(Fixture("red cube", "pink bowl"), scene))
+    assert coloured(frames, "pink")[where(scene, "red cube")].mean() > 0.6
+    assert not coloured(frames[-1], "pink")[where(scene, "red cube")[0]].any()
 
 
 @pytest.mark.parametrize("region", ["table", "drawer"])
