@@ -17,4 +17,7 @@ def progress(
         slow: The first may take minutes, so the bar shows before it is done.
     """
     delay = 0 if slow else 1
-    return tqdm(items, desc=label, unit=unit, delay=delay, mininterval=0.5, dynamic_ncols=True)
+    # A bar within another one goes away when it is done.
+    return tqdm(
+        items, label, unit=unit, delay=delay, mininterval=0.5, dynamic_ncols=True, leave=None
+    )

@@ -21,6 +21,7 @@ from semaug.masks.precision import fast_dtype, hurried
 from semaug.masks.sam import View, square
 from semaug.masks.track import Track
 from semaug.masks.tracker import Thing
+from semaug.progress import progress
 from semaug.store.pretrained import Pretrained
 from semaug.video import ArrayVideo, Mask, Pixels, Video, read_each
 
@@ -70,15 +71,16 @@ class Sam2:
                 self.tracker(memory, places[step], square(frame, self.size))
 
         start = places[next(iter(things[0].anchors))]
-        for backwards, some in ((False, steps[start:]), (True, steps[:start][::-1])):
-            for step, frame in read_each(video, some):
-                place, pixels = places[step], square(frame, self.size)
-                for thing, memory, track in zip(things, memories, tracks, strict=True):
-                    logits = self.tracker(memory, place, pixels, reverse=backwards).pred_masks
-                    fine = F.interpolate(logits.float(), frame.shape[:2], mode="bilinear")
-                    mask = (fine[0, 0] > 0).cpu().numpy()
-                    track[step] = own = thing.look.own(frame, mask) if thing.look else mask
-                    self._forget(memory, place, slipped=own is not mask)
+        order = [*steps[start:], *steps[:start][::-1]]
+        shown = progress(order, "Tracking", "frame")
+        for step, (_, frame) in zip(shown, read_each(video, order), strict=True):
+            place, pixels = places[step], square(frame, self.size)
+            for thing, memory, track in zip(things, memories, tracks, strict=True):
+                logits = self.tracker(memory, place, pixels, reverse=place < start).pred_masks
+                fine = F.interpolate(logits.float(), frame.shape[:2], mode="bilinear")
+                mask = (fine[0, 0] > 0).cpu().numpy()
+                track[step] = own = thing.look.own(frame, mask) if thing.look else mask
+                self._forget(memory, place, slipped=own is not mask)
         fill_between(video, tracks, steps)
         return tracks
 
