@@ -45,7 +45,8 @@ class _Loader(yaml.BaseLoader):
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
             raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=node.start_mark)
-        return {key: value for key, value in mapping.items() if value != ""}
+        # A section may be left empty.
+        return {k: v for k, v in mapping.items() if v != "" or k not in _File.model_fields}
 
 
 def with_marks(episodes: Sequence[Episode], file: str | PathLike[str]) -> list[Episode]:

@@ -9,6 +9,7 @@ import numpy as np
 from semaug.editors.canvas import Canvas
 from semaug.imagine.shots import GREYS, Counts, Shots, apart, areas, grown, solid
 from semaug.masks.base import Kind
+from semaug.masks.shapes import grow
 from semaug.video import ArrayVideo, Mask, Pixels
 
 # In levels of 255. Noise and compression move a still pixel by less than the first.
@@ -73,6 +74,9 @@ class Fit:
     def left_out(self) -> Counts:
         """For each shot, the pixels of the region that show outside all that is painted."""
         left = self._outvoted[0] & ~self.protected
+        if self.kind != "object" and not self.shots.fixed:
+            # One grey passes through a pixel after another, a plate's after a table's.
+            left &= self.look.own[self.shots.colours]
         expected = np.interp(range(len(left)), np.flatnonzero(self.shown), self.sizes[self.shown])
         alike = solid(self.look.own[self.shots.colours] & (self.masks | ~self.editable))
         for step, patches in enumerate(alike):
@@ -140,6 +144,7 @@ class Fit:
         odd = _unlike(shots.frames, self.masks, np.median(shots.frames[self.masks][::7], axis=0))
         kept = (shots.count(self.protected).sum(0) > 2 * self._inside.sum(0))[shots.colours]
         if not shots.fixed:
+            odd = np.stack(list(map(_outlined, shots.frames, odd)))
             # A room has things of every colour, the robot's among them.
             return odd & kept & (self._outvoted[1] | (self.kind != "room"))
         view, _ = Canvas.fixed(ArrayVideo(shots.frames), list(self.masks)).clean_view()
@@ -158,6 +163,17 @@ def _unlike(frames: Pixels, where: Mask, scene: np.ndarray) -> Mask:
     light = (seen.sum(1, keepdims=True) + 1) / (usual.sum(1, keepdims=True) + 1)
     unlike[unlike] = apart(seen, usual * light.clip(0.3, 1.3)) > 2 * SAME
     return unlike
+
+
+def _outlined(frame: Pixels, mask: Mask) -> Mask:
+    """The patches of a mask that have an edge around them, as a thing has and glare hasn't."""
+    labels, sizes = _patches(mask)
+    border = mask & grow(~mask, 1)
+    sharp = cv2.morphologyEx(frame, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(-1) > OTHER
+    edged, whole = (
+        np.bincount(labels[one], minlength=len(sizes)) for one in (border & sharp, border)
+    )
+    return mask & (edged > 0.6 * whole)[labels]
 
 
 def _patches(mask: Mask) -> tuple[Counts, Counts]:

@@ -69,6 +69,7 @@ def test_a_grippers_mask_lies_beside_the_file(marked, tmp_path, mode, white):
         ("examples:", "version: 2\nexamples:", "version"),
         ("examples:", "grippers: {wrist: none.png}\nexamples:", "none.png can't be read"),
         ("22]}", "22]}\n  - {name: crème pot, camera: left, episode: 1, point: [3, 3]}", "twice"),
+        ("examples:", "grippers:\n  wrist:\nexamples:", "can't be read"),
         (EXAMPLE, "", "the file: Expected keys"),
     ],
 )

@@ -173,6 +173,21 @@ def test_in_a_moving_camera_a_pattern_may_slide_but_not_change_colour():
     assert "flickers" in verdict(episode, BACKGROUND, FAULTS["flickering"])
 
 
+@pytest.mark.parametrize(("softness", "passes"), [(12, True), (0.01, False)])
+def test_in_a_moving_camera_glare_is_no_thing_but_a_white_cup_is(softness, passes):
+    y, x = np.mgrid[:96, :96]
+    grain = np.random.default_rng(0).integers(50, 70, (96, 96, 1))
+    frames, plates = [], []
+    for step in range(8):
+        fading = ((np.hypot(x - 20 - 7 * step, y - 30) - 6) / (2 * softness)).clip(0, 1)[..., None]
+        frames.append((np.roll(grain, 7 * step, 1) * fading + 240 * (1 - fading)).repeat(3, -1))
+        plates.append(y > 70)
+        frames[-1][plates[-1]] = 240
+    masks = {"table": ~np.array(plates), "plate": np.array(plates)}
+    episode = toy.episode(frames={"side": np.uint8(frames)}, masks={"side": masks})
+    assert (verdict(episode, BACKGROUND) is None) == passes
+
+
 def test_a_slip_in_under_a_twentieth_of_the_frames_passes():
     def losing(steps):
         return lambda video, _: remasked(video, lambda n, mask: mask & (n not in steps), every=True)
