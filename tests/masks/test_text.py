@@ -13,6 +13,8 @@ from semaug.masks.base import ROBOT, Query
 from semaug.masks.rosie import RosieMasks
 from semaug.masks.shapes import bounds, overlap
 from semaug.masks.text import TextMasks
+from semaug.masks.tracker import Thing
+from tests.support import toy
 from tests.support.random_models import save_clipseg
 
 # Before the arm comes, at the grasp, and in the air.
@@ -116,3 +118,16 @@ def test_the_light_tracker_runs_on_sam(simulated):
 def test_a_model_of_the_wrong_kind_is_named(tmp_path):
     with pytest.raises(SemaugError, match="is a clipseg model, and not one of 'sam2_video', 'sam'"):
         _ = TextMasks(sam=save_clipseg(tmp_path)).models.tracker
+
+
+def test_sam_2_keeps_no_more_of_a_long_episode_than_of_a_short_one(monkeypatch):
+    tracker, kept = TextMasks(size=64).models.tracker, []
+    for length in (20, 40):
+        memory, episode = tracker._memory(), toy.episode(length=length)
+        monkeypatch.setattr(tracker, "_memory", lambda memory=memory: memory)
+        thing = Thing({0: episode.masks["front"]["red cube"][0]})
+        tracker.follow(episode.video("front"), [], [thing], 1)
+        results = memory.output_dict_per_obj[0]["non_cond_frame_outputs"]
+        kept.append((len(memory.processed_frames), len(results)))
+        monkeypatch.undo()
+    assert kept[0] == kept[1]
