@@ -22,9 +22,13 @@ def explain(error: HydraException, conf: Path) -> str:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         return f"There is no {group}={option}. Choose from {listing(error.options)}."
     if key := getattr(error.__cause__, "full_key", None):
+        if key.split(".")[0] == "also" and key.count(".") < 2:
+            return "Name a recipe in 'also=[background,...]' before you set also.background.KEY."
         return f"There is no setting {key}. {_advice(key, conf)}"
     if absent := re.match(r"Could not override '(\w+)'", str(error)):
         return f"This command takes no {absent[1]}=. --help lists its settings."
+    if listed := re.match(r"Ambiguous value for argument '([^=]+)=(.*)'", str(error)):
+        return f"A list needs brackets: '{listed[1]}=[{listed[2]}]'. For a sweep, add -m."
     return first_line(error)
 
 

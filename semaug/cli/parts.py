@@ -32,7 +32,7 @@ def build_data(settings: Settings) -> EpisodeDataModule:
         "data",
         without(settings["data"], "path", "cameras", "demonstrations", "marks"),
         imagination=_imagination(settings),
-        episodes=_marked(_episodes(settings), settings["data"]["marks"]),
+        episodes=_marked(settings),
         cache_dir=str(settings["cache_dir"]),
         seed=settings["seed"],
     )
@@ -85,9 +85,13 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
     return Composed(recipes) if len(recipes) > 1 else recipes[0]
 
 
-def _marked(episodes: Sequence[Episode], file: str | None) -> Sequence[Episode]:
-    check_value("data.marks", file, str | None)
-    return episodes if file is None else with_marks(episodes, file)
+def _marked(settings: Settings) -> Sequence[Episode]:
+    check_value("data.marks", file := settings["data"]["marks"], str | None)
+    if file is None:
+        return _episodes(settings)
+    if settings["masks"]["_target_"].endswith((".DatasetMasks", ".RosieMasks")):
+        raise SemaugError("These masks don't read marks. Add masks=text, or leave out data.marks.")
+    return with_marks(_episodes(settings), file)
 
 
 def _episodes(settings: Settings) -> Sequence[Episode]:

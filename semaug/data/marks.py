@@ -19,6 +19,11 @@ from semaug.language.rewrite import label
 from semaug.marks import Mark, Marks
 from semaug.video import Mask
 
+PLAINER = {
+    "model_type": "Expected keys with values",
+    "tuple_type": "Expected numbers in square brackets",
+}
+
 
 class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -69,7 +74,7 @@ def _read(path: Path) -> _File:
     except ValidationError as error:
         fault = error.errors()[0]
         where = " ".join(str(one + 1 if isinstance(one, int) else one) for one in fault["loc"])
-        what = "Expected keys with values" if fault["type"] == "model_type" else fault["msg"]
+        what = PLAINER.get(fault["type"], fault["msg"])
         raise SemaugError(f"{where or 'the file'}: {what}. See docs/masks.md.") from error
 
 
@@ -126,6 +131,8 @@ def _mark(entry: _Entry, episode: Episode, camera: str) -> Mark:
 
 
 def _gripper(path: Path, size: tuple[int, ...]) -> Mask:
+    if not path.is_file():
+        raise SemaugError(f"there is no picture {path}. Put it beside the file of marks.")
     try:
         with Image.open(path) as image:
             pixels = np.asarray(image.convert("RGBA")).astype(int)

@@ -22,7 +22,10 @@ def backdrop(video: Video, masks: Sequence[Mask], protected: Sequence[Mask]) -> 
     (clean, ever_bare), (any_view, ever_left) = (
         Canvas.fixed(views, shown).clean_view() for shown in (bare, left)
     )
-    return _filled(np.where(ever_bare[..., None], clean, any_view), ~ever_left)
+    # Such a thing also shows beside the object all along, unlike one that is put on it later.
+    _, parts = cv2.connectedComponents((ever_left & ~ever_bare).astype(np.uint8))
+    steady = np.isin(parts, parts[np.all([protected[step] for step in steps], axis=0)])
+    return _filled(np.where(ever_bare[..., None], clean, any_view), ~(ever_bare | steady))
 
 
 def erase(

@@ -37,10 +37,13 @@ def around(boxes: np.ndarray, sides: np.ndarray) -> Squares:
     return np.floor(np.column_stack([corners, sides]) + 0.25).astype(np.int64)
 
 
-def whole_boxes(masks: Sequence[Mask], protected: Sequence[Mask]) -> NDArray[np.float64]:
+def whole_boxes(
+    masks: Sequence[Mask], protected: Sequence[Mask], fixed: bool
+) -> NDArray[np.float64]:
     """Boxes (T, 4) of the whole object, with what protected pixels or the frame's edge hide.
 
-    They go on while it is wholly behind protected pixels, and are empty while it is gone.
+    They are empty while it is gone. In a fixed camera they go on while it is wholly behind
+    protected pixels; in a moving one, it may be anywhere by then.
     """
     seen = boxes_of(masks)
     shown, steps = np.flatnonzero(seen[:, 2]), np.arange(len(seen))
@@ -61,7 +64,7 @@ def whole_boxes(masks: Sequence[Mask], protected: Sequence[Mask]) -> NDArray[np.
     boxes = np.column_stack([np.interp(steps, shown, column) for column in whole.T])
     for step in np.flatnonzero(seen[:, 2] == 0).tolist():
         x, y = (boxes[step, :2] + boxes[step, 2:] / 2).astype(int)
-        boxes[step] *= min(x, y) >= 0 and protected[step][y : y + 1, x : x + 1].any()
+        boxes[step] *= fixed and min(x, y) >= 0 and protected[step][y : y + 1, x : x + 1].any()
     return boxes
 
 

@@ -100,7 +100,7 @@ def reshape(
             lies behind the old object.
     """
     rules, videos = editor.crops, [video for video, *_ in views]
-    boxes = [whole_boxes(masks, protected) for _, masks, protected in views]
+    boxes = [whole_boxes(*view[1:], camera in fixed) for camera, view in enumerate(views)]
     sides = [np.ceil(CONTEXT * GROWTH * np.sqrt(one[:, 2] * one[:, 3])) for one in boxes]
     size, squares = max(_size(rules, sides), LEAST_SIZE), list(map(around, boxes, sides))
     layers = [Reshaped(Patches(video), Patches(video)) for video in videos]

@@ -95,7 +95,7 @@ def _losses(
     problems = Counter(("rejected", why) for _, why in results if why is not None)
     problems.update((f"{name} unedited", why) for one in unedited for name, why in one.items())
     rows = [[what, why, str(count)] for (what, why), count in problems.most_common()]
-    tables = [Table("Edits left out", ["What", "Why", "Episodes"], rows)] if rows else []
+    tables = [Table("Edits left out", ["What", "Why", "Variants"], rows)] if rows else []
     tried = Counter(task for task, _ in results)
     kept = Counter(task for task, why in results if why is None)
     if kept != tried:

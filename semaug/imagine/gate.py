@@ -49,7 +49,8 @@ def check(episode: Episode, edit: Edit, painted: Painted, steady: bool = True) -
                 )
                 looks += _check_masks(stage, shots)
                 shown = _check_paint(stage)
-                if steady:
+                # Things that pass through a moving camera's view change its mean colour by rights.
+                if steady and (shots.fixed or not _adds(stage)):
                     _check_steady(stage, shown, shots.fixed)
     if looks and edit.instruction != episode.instruction:
         for camera in episode.frames:

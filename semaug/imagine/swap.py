@@ -1,5 +1,6 @@
 """Another object in place of one that the instruction names."""
 
+import logging
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar
@@ -16,11 +17,13 @@ from semaug.imagine.cameras import recorded, search
 from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place
 from semaug.language.proposals import Proposal, propose
-from semaug.language.rewrite import bare, mentions, trade
+from semaug.language.rewrite import bare, label, mentions, trade
 from semaug.masks.base import Found, Kind, Query, Segmenter
 from semaug.masks.motion import is_fixed
 from semaug.masks.track import Track
 from semaug.video import Mask, Video
+
+log = logging.getLogger(__name__)
 
 COLOURS = ("green", "yellow", "blue", "purple", "orange", "white")
 SHAPES = ("blue cloth", "yellow sponge", "orange ball", "green can", "red chip bag", "white cup")
@@ -83,7 +86,7 @@ class Swap:
 
     def describe(self) -> dict[str, Any]:
         llm = {"llm": self.llm.describe()} if self.llm else {}
-        return {"name": "swap", "version": 3, "reshape": self.reshape, **llm}
+        return {"name": "swap", "version": 4, "reshape": self.reshape, **llm}
 
     def edits(self, episode: Episode) -> list[Edit]:
         return [
@@ -104,7 +107,10 @@ class Swap:
             return "No swap makes a place cluttered. For that, add augment=distractors."
         if self.tasks:
             return "Set augment.target_task to one of the instructions with another object in it."
-        return f"Set augment.source to an object that the instructions name; {self.source!r} isn't."
+        return (
+            f"Set augment.source to an object that the instructions name; {self.source!r} isn't. "
+            "To change only its look, add augment.keep_instruction=true."
+        )
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
         assert edit.region is not None
@@ -114,6 +120,8 @@ class Swap:
                 "This editor ignores prompts, so a new instruction would be wrong. "
                 "Add augment.keep_instruction=true, or use editor=sd15 or editor=small."
             )
+        if not (self.reshape or self.keep_instruction) and edit.twin:
+            _warn_of_outline(*(label(name).split()[-1] for name in (edit.region, edit.twin)))
         query = Query(edit.region, edit.protect, self.kind, edit.twin)
         seen, missed = search(episode, masks, query)
         videos = {camera: episode.video(camera) for camera in seen}
@@ -158,6 +166,15 @@ class Swap:
             for name in self.targets
             if mentions(instruction, self.source)
         ]
+
+
+@cache
+def _warn_of_outline(old: str, new: str) -> None:
+    if old != new:
+        log.warning(
+            "The %s keeps the outline of the %s. For a shape of its own, add augment.reshape=true.",
+            *(new, old),
+        )
 
 
 def _spill(drawn: Sequence[Drawn], found: Found) -> Track | None:

@@ -51,13 +51,16 @@ class Appearance:
         areas = self.belonging(frame) <= 0.1
         return areas | (grow(areas, 2) & (self._belonging[_cells(frame)] < 0.05))
 
+    def possible(self, frame: Pixels, mask: Mask) -> float:
+        """The share of a mask whose colours the object could have in some light."""
+        return float((self._relit[_cells(frame[mask])] > RARE).sum() / max(mask.sum(), 1))
+
     def own(self, frame: Pixels, mask: Mask) -> Mask:
-        """The mask, unless most of it has colours that no light would give the object.
+        """The mask, unless most of it has colours that the object can't have.
 
         Then it has slipped onto something else, and only the object's part of it is left, if any.
         """
-        possible = self._relit[_cells(frame[mask])] > RARE
-        if possible.sum() >= 0.5 * len(possible):
+        if not mask.any() or self.possible(frame, mask) >= 0.5:
             return mask
         return without_specks(mask & (self.belonging(frame) > 0.5), 4)
 

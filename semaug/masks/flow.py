@@ -11,7 +11,7 @@ from semaug.masks.appearance import Appearance
 from semaug.masks.colour import tones
 from semaug.masks.keyframes import KeyFrame
 from semaug.masks.motion import origins
-from semaug.masks.objects import alike
+from semaug.masks.objects import candidates
 from semaug.masks.sam import Sam
 from semaug.masks.shapes import close_gaps, grow, without_specks
 from semaug.masks.track import Track
@@ -22,6 +22,7 @@ from semaug.video import Mask, Pixels, Video, read_each
 DRIFT = 0.3
 # A key frame whose outline covers less of the object than this is left to its neighbours.
 WHOLE = 0.6
+SAME_OBJECT = 0.6
 
 
 class Flow(Sam):
@@ -30,7 +31,9 @@ class Flow(Sam):
         for key in keys:
             if key.step in found:
                 continue
-            masks, likeness = alike(key, look, list(key.detections.scores))
+            masks = candidates(key, look, list(key.detections.scores))
+            likeness = np.array([look.likeness(key.pixels, mask) for mask in masks])
+            masks, likeness = masks[likeness > SAME_OBJECT], likeness[likeness > SAME_OBJECT]
             # Close to the camera, one fold of an object is more like its old size than the whole.
             if (fit := look.fit(key.pixels, masks)).max(initial=0) >= WHOLE:
                 # SAM's outline of a held object often takes in the fingers.

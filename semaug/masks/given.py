@@ -36,6 +36,8 @@ class DatasetMasks:
         target = np.any([others.pop(label(name), nothing) for name in wanted], axis=0)
         if not target.any():
             names = " or ".join(map(repr, wanted))
+            if {*map(label, wanted)} & {*map(label, given)}:
+                raise Rejected(f"no {names} is in view")
             raise Rejected(f"no {names} shows in the masks, which name {listing(given)}")
         twin = others.pop(label(query.twin), nothing) if query.twin else nothing
         if query.kind in ("object", "fixture"):

@@ -10,6 +10,7 @@ import numpy as np
 from semaug.masks.appearance import Appearance
 from semaug.masks.colour import replaced
 from semaug.masks.keyframes import KeyFrame
+from semaug.masks.sam import View
 from semaug.masks.shapes import bounds
 from semaug.masks.tabletop import THINGS
 from semaug.masks.tracker import Thing
@@ -18,7 +19,8 @@ from semaug.video import Floats, Mask
 # OWL-ViT gives wrong boxes scores of up to about this.
 SURE = 0.05
 LARGEST = 0.5
-SAME_OBJECT = 0.6
+# The least cosine between SAM's features of one object in two episodes.
+SAME_KIND = 0.75
 
 
 def named(
@@ -55,24 +57,35 @@ def like_example(keys: Sequence[KeyFrame], look: Appearance, features: Floats) -
     """The object most like one from another episode, in its colours and in SAM's features (D,)."""
     proposals = []
     for key in keys:
-        masks, likeness = alike(key, look, THINGS)
-        proposals += [
-            (like * float(key.view.features(mask) @ features) ** 4, key, mask)
-            for like, mask in zip(likeness, masks, strict=True)
-        ]
+        for mask in candidates(key, look, THINGS):
+            # The light differs between episodes, so the very same colours only break ties.
+            possible, similar = look.possible(key.pixels, mask), key.view.features(mask) @ features
+            if possible > 0.7 and similar > SAME_KIND:
+                whole = look.fit(key.pixels, mask[None])[0] + look.likeness(key.pixels, mask) / 2
+                proposals.append((possible * similar**8 * whole, key, mask))
     if not proposals:
         return None
     _, key, mask = max(proposals, key=lambda proposal: proposal[0])
     return Thing({key.step: mask}, Appearance(key.pixels, mask))
 
 
-def alike(key: KeyFrame, look: Appearance, names: Sequence[str]) -> tuple[Mask, Floats]:
-    """Outlines (N, H, W) that may be of the same object, and how like it (N,) each is."""
+def candidates(key: KeyFrame, look: Appearance, names: Sequence[str]) -> Mask:
+    """Outlines (N, H, W) of what the detector finds, and of patches of the object's colours."""
     boxes = [*key.detections.best(names, 6)[0], *map(bounds, look.patches(key.pixels, 3))]
     masks = key.view.outline(np.array(boxes).reshape(-1, 4)).masks
-    masks = masks.reshape(-1, *key.pixels.shape[:2])
-    likeness = np.array([look.likeness(key.pixels, mask) for mask in masks], np.float32)
-    return masks[likeness > SAME_OBJECT], likeness[likeness > SAME_OBJECT]
+    return masks.reshape(-1, *key.pixels.shape[:2])
+
+
+def pointed_at(view: View, place: Sequence[float]) -> Mask:
+    """The thing in a box, or at a point."""
+    box = np.array(place, np.float32)
+    if len(place) == 2:
+        (masks,), (quality,) = view.outline(points=box[None, None])
+        # SAM is surest of the face that a point lies on, where the user means the whole thing.
+        areas = masks.sum((1, 2))
+        fair = (quality > 0.7 * quality.max()) & (areas < 5 * areas[quality.argmax()])
+        box = bounds(masks[np.argmax(areas * fair)])
+    return view.surest(box[None])[0]
 
 
 def _moved(keys: Sequence[KeyFrame], mask: Mask) -> bool:

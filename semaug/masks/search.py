@@ -12,7 +12,7 @@ from semaug.masks.appearance import Appearance
 from semaug.masks.base import Found, Query
 from semaug.masks.keyframes import KeyFrame
 from semaug.masks.motion import is_fixed
-from semaug.masks.objects import like_example, named
+from semaug.masks.objects import like_example, named, pointed_at
 from semaug.masks.places import Backdrop, Top, find_tops, spanned, typical, voted
 from semaug.masks.robot import is_robot, robot_sightings
 from semaug.masks.shapes import grow, hull, overlap, without_specks
@@ -117,8 +117,7 @@ class Search:
     def _marked(self, name: str) -> Thing | None:
         mark = self._mark(name)
         assert mark is not None
-        view, place = self.tracker.look(mark.frame), np.array([mark.place], np.float32)
-        (mask,) = view.surest(place) if len(mark.place) == 4 else view.surest(points=place[None])
+        mask = pointed_at(view := self.tracker.look(mark.frame), mark.place)
         if not mask.any():
             return None
         look = Appearance(mark.frame, mask)

@@ -67,9 +67,10 @@ def test_a_grippers_mask_lies_beside_the_file(marked, tmp_path, mode, white):
         ("4, 12, 20, 22", "0.1, 0.2, 0.4, 0.5", "in pixels"),
         ("  - ", "\t- ", "line 2"),
         ("examples:", "version: 2\nexamples:", "version"),
-        ("examples:", "grippers: {wrist: none.png}\nexamples:", "none.png can't be read"),
+        ("examples:", "grippers: {wrist: none.png}\nexamples:", "no picture .*none.png"),
         ("22]}", "22]}\n  - {name: crème pot, camera: left, episode: 1, point: [3, 3]}", "twice"),
-        ("examples:", "grippers:\n  wrist:\nexamples:", "can't be read"),
+        ("examples:", "grippers:\n  wrist:\nexamples:", "no picture"),
+        ("box: [4, 12, 20, 22]", "point: (4 12)", "square brackets"),
         (EXAMPLE, "", "the file: Expected keys"),
     ],
 )

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from semaug.editors.erasing import backdrop
 from semaug.editors.objects import repaint, reshape
 from semaug.editors.per_frame import PerFrame
 from semaug.editors.vocabulary import COLOURS
@@ -92,8 +93,22 @@ def test_a_new_thing_neither_shrinks_nor_shifts_when_fingers_hide_the_old_one(co
 def test_it_stays_behind_the_robot_while_wholly_hidden_and_goes_when_the_old_one_is_gone():
     video, masks, robot = scene(np.s_[:])
     masks[35:] = False
-    (layer,) = reshape(toy.Flood(), [(video, masks, robot)], "blue ball", 0)
+    (layer,) = reshape(toy.Flood(), [(video, masks, robot)], "blue ball", 0, [0])
     assert [mask.any() for mask in layer.spill] == [step < 35 for step in range(STEPS)]
+
+
+def test_a_moving_camera_shows_nothing_new_while_the_old_one_is_unseen():
+    video, masks, robot = scene(np.s_[:])
+    (layer,) = reshape(toy.Flood(), [(video, masks, robot)], "blue ball", 0)
+    assert [mask.any() for mask in layer.spill] == [mask.any() for mask in masks]
+
+
+def test_what_is_later_put_on_the_object_isnt_taken_for_what_lies_behind_it():
+    frames = np.full((6, 40, 40, 3), 150, np.uint8)
+    masks, put = np.zeros((2, 6, 40, 40), bool)
+    masks[:, 15:30, 10:25], put[3:, 8:22, 10:25] = True, True
+    frames[masks], frames[put] = (0, 0, 200), (200, 0, 0)
+    assert np.abs(backdrop(ArrayVideo(frames), masks & ~put, put) - 150.0).max() <= 1
 
 
 def test_it_slides_out_of_the_frame_at_its_full_size():
