@@ -29,7 +29,7 @@ def test_each_question_is_asked_once(masks):
         found = masks.find(episode, "front", Query("The Red Cube", twin="green cube"))
         np.testing.assert_array_equal(list(found.target), given["red cube"])
         np.testing.assert_array_equal(list(found.twin), given["green cube"])
-        np.testing.assert_array_equal(list(found.protected), given["robot"] | given["table"])
+        np.testing.assert_array_equal(list(found.protected), given["robot"])
     assert masks.segmenter.asked == 1
 
     masks.find(episode, "front", Query("table"))
