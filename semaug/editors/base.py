@@ -32,6 +32,10 @@ class Crops:
         if self.anchors < 0 or self.batch_size < 1:
             raise SemaugError("An editor needs anchors of 0 or more and a batch_size of 1 or more.")
 
+    def size_for(self, side: float) -> int:
+        """The least size that holds a crop, or else the largest."""
+        return next((size for size in self.sizes if size >= side), self.sizes[-1])
+
     def describe(self) -> dict[str, Any]:
         return {
             "sizes": list(self.sizes),

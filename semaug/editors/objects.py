@@ -128,8 +128,7 @@ def reshape(
 
 def _size(rules: Crops, sides: Sequence[np.ndarray]) -> int:
     """The least that holds every crop, since frames that attend to each other share a size."""
-    largest = max((side.max() for side in sides), default=0)
-    return next((size for size in rules.sizes if size >= largest), rules.sizes[-1])
+    return rules.size_for(max((side.max() for side in sides), default=0))
 
 
 def _batches(

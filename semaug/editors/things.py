@@ -74,9 +74,8 @@ def furnish(
         ]
         if not spots:
             break
-        crops, sizes = [layer.view[spot] for layer, spot in spots], editor.crops.sizes
-        size = next((size for size in sizes if size >= max(map(len, crops))), sizes[-1])
-        size = max(size, LEAST_SIZE)
+        crops = [layer.view[spot] for layer, spot in spots]
+        size = max(editor.crops.size_for(max(map(len, crops))), LEAST_SIZE)
         y, x = np.indices((size, size)) - (size - 1) / 2
         pictures, opacities = editor.insert(
             np.stack([resize(crop, size, size) for crop in crops]),

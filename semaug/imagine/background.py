@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from semaug.editors.base import Editor
 from semaug.editors.scenes import resurface
 from semaug.episode import Edit, Episode
-from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, count, phrase, phrases
+from semaug.imagine.base import EditedVideo, Painted, chosen, count, phrase, phrases
 from semaug.imagine.cameras import bare, canvas_of, search
 from semaug.language.base import LLM
-from semaug.masks.base import Kind, Query, Segmenter
+from semaug.masks.base import ROBOT, Kind, Query, Segmenter
 
 
 class Background:

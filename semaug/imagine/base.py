@@ -11,7 +11,6 @@ from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
 from semaug.language.base import LLM
 from semaug.language.suggestions import suggest
-from semaug.masks.base import ROBOT as ROBOT
 from semaug.masks.base import Found, Kind, Segmenter
 from semaug.store.keys import key_of
 from semaug.video import ArrayVideo, Mask, Pixels, Video, stream

@@ -12,13 +12,13 @@ from semaug.editors.canvas import VIEWS, Canvas
 from semaug.editors.things import FILL, Site, Things, ThingsAnew, furnish
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected, SemaugError
-from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, edit_of, phrase, phrases
+from semaug.imagine.base import EditedVideo, Painted, chosen, edit_of, phrase, phrases
 from semaug.imagine.base import count as whole
 from semaug.imagine.cameras import bare, canvas_of, search
 from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place, clutters, looks_alike
 from semaug.language.compare import words
-from semaug.masks.base import Found, Kind, Query, Segmenter
+from semaug.masks.base import ROBOT, Found, Kind, Query, Segmenter
 from semaug.masks.space import free_space, sites, still_outline, usual_size
 from semaug.masks.track import Track
 from semaug.store.keys import seed_of

@@ -12,13 +12,13 @@ from semaug.editors.objects import repaint
 from semaug.editors.objects import reshape as reshaped
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
-from semaug.imagine.base import ROBOT, EditedVideo, Painted, chosen, count, phrase, phrases
+from semaug.imagine.base import EditedVideo, Painted, chosen, count, phrase, phrases
 from semaug.imagine.cameras import recorded, search
 from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place
 from semaug.language.proposals import Proposal, propose
 from semaug.language.rewrite import bare, label, mentions, trade
-from semaug.masks.base import Found, Kind, Query, Segmenter
+from semaug.masks.base import ROBOT, Found, Kind, Query, Segmenter
 from semaug.masks.motion import is_fixed
 from semaug.masks.track import Track
 from semaug.video import Mask, Video

@@ -85,7 +85,7 @@ def _candidates(key: KeyFrame, likely: Mask, spared: Mask) -> tuple[Mask, Mask]:
     quality = np.concatenate([one.quality.ravel() for one in readings])
     named = np.arange(len(masks)) < 3 * len(boxes)
     edged = roughness(key.tones, 1.0) > EDGE
-    sound = np.array([edged[rim(mask)].sum() > 0.6 * rim(mask).sum() for mask in masks], bool)
+    sound = np.array([edged[line].sum() > 0.6 * line.sum() for line in map(rim, masks)], bool)
     usable = sound & (quality > 0.5) & (masks.mean((1, 2)) < LARGEST)
     return masks[usable] & ~spared, named[usable]
 
