@@ -1,9 +1,7 @@
 """Runs a command under Hydra, and turns what the user can fix into one line."""
 
-import logging
 import os
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -23,6 +21,8 @@ from omegaconf.errors import (
     OmegaConfBaseException,
 )
 
+from semaug.cli import quiet
+from semaug.cli.cluster import is_alone, leads
 from semaug.cli.mistakes import explain
 from semaug.errors import SemaugError, first_line
 
@@ -49,15 +49,11 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
     def job(config: DictConfig) -> None:
         with explained():
             settings = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            quiet.before_imports(leads())
             command = import_module(module)
-            # After the import, at which Lightning sets its own level.
-            _quieten()
+            quiet.after_imports()
             command.run(settings, Path(HydraConfig.get().runtime.output_dir))
 
-    # The libraries' own bars and notes on loading would bury ours.
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
     # Hydra reads only sys.argv, and takes overrides only as one unbroken run.
     first = next((n for n, one in enumerate(typed) if "=" in one and one[0] != "-"), 0)
     sys.argv[1:] = map(quoted, [*typed[:first], *implied, *typed[first:]])
@@ -108,6 +104,12 @@ class CheckFolders(Callback):
         from semaug.store.cache import refuse_inside
 
         with explained():
+            unresolved: Any = OmegaConf.to_container(config)
+            if not is_alone() and "${now:" in str(unresolved["output_dir"]):
+                raise SemaugError(
+                    "Processes that torchrun or srun starts would each name a folder by their own "
+                    "clock. Add output_dir=DIR to the command."
+                )
             folders = {
                 key: str(config[key]) for key in ("output_dir", "cache_dir") if key in config
             }
@@ -116,22 +118,6 @@ class CheckFolders(Callback):
             Path(folders["output_dir"]).expanduser().mkdir(parents=True, exist_ok=True)
 
     on_multirun_start = on_run_start
-
-
-def _quieten() -> None:
-    """Drops advice that is wrong for one long epoch, read by index, or is for other libraries."""
-    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    for advice in (
-        "does not have many workers",
-        "exists and is not empty",
-        "resuming from a checkpoint that ended before the epoch ended",
-        "smaller than the logging interval",
-        "Experiment logs directory",
-        "LeafSpec",
-        "local_dir_use_symlinks",
-    ):
-        warnings.filterwarnings("ignore", f"(?s).*{advice}")
 
 
 def _quote(text: str) -> str:

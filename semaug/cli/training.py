@@ -1,14 +1,19 @@
 """`semaug train`."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from hydra.utils import get_class
 from lightning import seed_everything
 
 from semaug.cli.build import Settings, build
+from semaug.cli.cluster import Rank
+from semaug.cli.logs import log_picture
 from semaug.cli.parts import build_data, open_simulator
+from semaug.cli.ranks import on_every_rank
 from semaug.cli.runs import Run
+from semaug.data import team
 from semaug.data.module import EpisodeDataModule
 from semaug.errors import SemaugError
 from semaug.evaluation.checkpoints import evaluate
@@ -22,34 +27,45 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, folder: Path) -> None:
-    job = Run(settings, folder)
-    if "path" not in settings["data"]:
-        _train_editor(job, folder)
-        return
+    on_every_rank(_train, settings, folder)
 
+
+def _train(settings: Settings, folder: Path, rank: Rank) -> None:
+    with (job := Run(settings, folder, rank)).opened():
+        (_train_on_episodes if "path" in settings["data"] else _train_editor)(job, folder)
+
+
+def _train_on_episodes(job: Run, folder: Path) -> None:
+    settings = job.settings
     # Whatever can fail fast comes before whatever takes long.
     rollouts: Rollouts = build("rollouts", settings["rollouts"])
     _check_tasks(settings, rollouts)
     data = build_data(settings)
-    pool = data.pool
+    pool, done = data.pool, job.check(data)
     model = _model(settings, data)
     model.origin |= _whereabouts(settings, data, rollouts)
 
-    picture = folder / "before_after.png"
+    picture, drawn = folder / "before_after.png", []
     try:
-        data.start(job.trainer.max_steps * job.trainer.accumulate_grad_batches)
-        if pool is not None:
+        data.start(job.trainer.max_steps * job.trainer.accumulate_grad_batches, done)
+        if pool is not None and job.leads:
             drawn = illustrate(data, picture)
+            log_picture(job.trainer, "edits/before_after", picture)
             log.info("Before and after: %s", picture)
         job.fit(model, data)
     finally:
         data.teardown("fit")
 
+    outcomes = pool.outcomes if pool is not None else []
+    made = set().union(*team.gathered({one.variant.key for one in outcomes if one.fresh}))
+    if not job.leads:
+        return
     recordings = data.held_out if model.origin["dataset"] else []
     device = best_device(str(job.trainer.strategy.root_device))
     report = evaluate(load_model(job.checkpoint).to(device), recordings, rollouts, folder)
     if pool is not None:
-        count_edits([*pool.outcomes, *drawn], data, report)
+        outcomes = [replace(one, fresh=one.variant.key in made) for one in outcomes]
+        count_edits([*outcomes, *drawn], data, report)
         report.files["Before and after"] = picture
     report.files["Checkpoint"] = job.checkpoint
     report.save(folder)
@@ -60,8 +76,9 @@ def _train_editor(job: Run, folder: Path) -> None:
     seed_everything(job.settings["seed"], verbose=False)
     model = build("model", job.settings["model"])
     job.fit(model, build("data", job.settings["data"], seed=job.settings["seed"]))
-    model.export(folder / "small.safetensors")
-    log.info("Use it with editor=small editor.weights=%s", folder / "small.safetensors")
+    if job.leads:
+        model.export(folder / "small.safetensors")
+        log.info("Use it with editor=small editor.weights=%s", folder / "small.safetensors")
 
 
 def _check_tasks(settings: Settings, rollouts: Rollouts) -> None:

@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import Any, Protocol, cast
 
 import numpy as np
-from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
+from semaug.data import team
 from semaug.data.batches import Batches
 from semaug.data.jitter import Jitter
 from semaug.data.plan import Plan, Sample, Stored
 from semaug.data.pool import Growth, Pool
-from semaug.data.resume import BatchNumbers
+from semaug.data.resume import PREFETCH, BatchNumbers, ResumableData
 from semaug.data.split import split
 from semaug.data.variants import VariantStore, store_real
 from semaug.data.vetoes import read_vetoes
@@ -26,7 +26,7 @@ from semaug.progress import progress
 from semaug.spec import Spec
 from semaug.store.cache import Cache
 from semaug.store.codec import Codec
-from semaug.store.keys import recording_keys
+from semaug.store.keys import key_of, recording_keys
 from semaug.video import spread
 from semaug.windows import Window
 
@@ -38,7 +38,7 @@ class Learner(Protocol):
     window: Window
 
 
-class EpisodeDataModule(LightningDataModule):
+class EpisodeDataModule(ResumableData):
     """Training is one long epoch, of `max_steps`. The model's `window` says what a sample is.
 
     Args:
@@ -67,7 +67,8 @@ class EpisodeDataModule(LightningDataModule):
         seed: int = 0,
         vetoes: str | os.PathLike[str] | None = None,
     ) -> None:
-        super().__init__()
+        workers = min(8, max(0, team.cores() - 2)) if workers is None else workers
+        super().__init__(batch_size, workers)
         self.plan = Plan(batch_size, imagined if imagination else 0.0, seed)
         self.vetoes = read_vetoes(vetoes)
         episodes = list(progress(episodes, "Reading"))
@@ -77,7 +78,6 @@ class EpisodeDataModule(LightningDataModule):
         self.cache, self.codec = Cache(cache_dir), codec or Codec()
         self.growth, self.jitter = pool or Growth(), jitter or Jitter()
         self.validation_samples = validation_samples
-        self.workers = min(8, max(0, _cores() - 2)) if workers is None else workers
 
     @cached_property
     def pool(self) -> Pool | None:
@@ -101,25 +101,51 @@ class EpisodeDataModule(LightningDataModule):
             "held_out": [recording_keys(episode)[1] for episode in self.held_out],
         }
 
-    def start(self, batches: int) -> None:
-        """Sets the producer to work for a run of this length, and waits for the first pool."""
+    def contents(self) -> Iterator[tuple[str, str]]:
+        yield "dataset's episodes", key_of([episode.actions for episode in self.train])
+        shards = self._real[: len(self.train)]
+        yield "episodes' frames, masks or labels", key_of([shard.path.stem for shard in shards])
+        variants = self.pool.order if self.pool else []
+        yield "edits or their models", key_of([variant.key for variant in variants])
+
+    def start(self, batches: int, done: int = 0) -> None:
+        """Sets the producer to work for a run of this length, and waits for its first batches."""
         if self.pool is not None:
             self.pool.start(self.growth.size(batches - 1))
-            self.pool.first(self.growth.start, shown=True)
+            self.pool.first(self._needed(done, batches), shown=True)
+
+    def ready(self, seconds: float) -> bool:
+        assert self.trainer is not None
+        numbers = BatchNumbers(self.trainer)
+        last = numbers.done + self.trainer.accumulate_grad_batches - 1
+        return self.pool is None or self.pool.has(self._needed(last, len(numbers)), seconds)
 
     def setup(self, stage: str) -> None:
         if stage == "fit":
             assert self.trainer is not None
             self.start(len(BatchNumbers(self.trainer)))
-            # Now, or this bar would be drawn inside training's.
-            _ = self._real
+        # Now, or this bar would be drawn inside training's.
+        _ = self._real
+        if len(set(team.gathered(tuple(self.contents())))) > 1:
+            raise SemaugError(
+                "The ranks read different episodes or models. Give every node the same files."
+            )
 
     def teardown(self, stage: str) -> None:
         if self.__dict__.get("pool") is not None:
             self.__dict__["pool"].stop()
 
     def on_exception(self, exception: BaseException) -> None:
-        self.teardown("fit")
+        super().on_exception(exception)
+        if self.pool is not None:
+            # A job that was told to stop has no time for the variant in hand.
+            self.pool.stop(wait=not isinstance(exception, SystemExit))
+
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        # A rank that had to wait for an edit would let the others time out on their gradients.
+        if self.pool is not None and self.trainer is not None and self.trainer.training:
+            team.meet()
+        return batch
 
     def samples(self, number: int, rank: int = 0, world: int = 1) -> list[Sample]:
         """A training batch's samples. It waits for any variant that isn't made yet."""
@@ -127,7 +153,10 @@ class EpisodeDataModule(LightningDataModule):
         return self.plan.batch(number, self._real[: len(self.train)], pool, rank, world)
 
     def train_dataloader(self) -> DataLoader[dict[str, Any]]:
-        return self._loader(_TrainingPlans(self))
+        plans = _TrainingPlans(self)
+        self.start(len(plans), plans.numbers.done)
+        team.meet()
+        return self._loader(self._batches, plans)
 
     def val_dataloader(self) -> DataLoader[dict[str, Any]] | list[Any]:
         samples = [
@@ -136,9 +165,12 @@ class EpisodeDataModule(LightningDataModule):
             for step in self._model.window.checked(shard.length)
         ]
         samples = [samples[place] for place in spread(len(samples), self.validation_samples)]
+        rank, world = team.place()
+        # Every rank needs a batch. If all score all of them, they still count alike.
+        samples = samples[rank::world] if len(samples) >= world else samples
         size = self.plan.batch_size
         plans = [samples[start : start + size] for start in range(0, len(samples), size)]
-        return self._loader(plans) if plans else []
+        return self._loader(self._batches, plans) if plans else []
 
     @property
     def _model(self) -> Learner:
@@ -149,24 +181,27 @@ class EpisodeDataModule(LightningDataModule):
     def _real(self) -> list[Stored]:
         """The shards of the training episodes, then of the held-out ones."""
         episodes = [*self.train, *self.held_out]
-        threads = ThreadPoolExecutor(min(8, _cores()))
+        rank, world = team.place()
+        threads = ThreadPoolExecutor(min(8, team.cores()))
         try:
-            jobs = [threads.submit(store_real, one, self.cache, self.codec) for one in episodes]
-            paths = [job.result() for job in progress(jobs, "Caching")]
+            # Each rank starts on a share of its own, and then finds the rest done.
+            places = sorted(range(len(episodes)), key=lambda place: (place - rank) % world)
+            jobs = {
+                place: threads.submit(store_real, episodes[place], self.cache, self.codec)
+                for place in places
+            }
+            paths = {place: jobs[place].result() for place in progress(places, "Caching")}
         finally:
             threads.shutdown(cancel_futures=True)
-        return [Stored(path, len(episode)) for path, episode in zip(paths, episodes, strict=True)]
+        return [Stored(paths[place], len(episode)) for place, episode in enumerate(episodes)]
 
-    def _loader(self, plans: Any) -> DataLoader[dict[str, Any]]:
-        return DataLoader(
-            Batches(self._model.window, list(self._model.spec.cameras), self.jitter),
-            batch_size=None,
-            sampler=plans,
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
-            # A fork would copy the producer's locks and the renderer's context in mid-use.
-            multiprocessing_context="spawn" if self.workers else None,
-        )
+    @property
+    def _batches(self) -> Batches:
+        return Batches(self._model.window, list(self._model.spec.cameras), self.jitter)
+
+    def _needed(self, number: int, batches: int) -> int:
+        """The pool's size by the time that this batch is handed over, as the loader reads ahead."""
+        return self.growth.size(min(number + PREFETCH * self.workers, batches - 1))
 
 
 class _TrainingPlans:
@@ -198,7 +233,3 @@ def _common_spec(episodes: Sequence[Episode]) -> Spec:
                     "Repair that episode, or remove it."
                 )
     return spec
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

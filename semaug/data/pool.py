@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
+
 from semaug.data.plan import Stored
 from semaug.data.variants import Outcome, Variant, VariantStore
 from semaug.data.vetoes import VETOED
@@ -39,7 +41,8 @@ class Growth:
 class Pool:
     """Variants are tried in one fixed order, and a pool of n is the first n that the gate kept.
 
-    So neither the state of the cache nor the producer's pace ever chooses a sample.
+    So neither the state of the cache nor the producer's pace ever chooses a sample. Ranks and
+    jobs share the work: a producer passes over a variant that another is making, and comes back.
     """
 
     def __init__(self, store: VariantStore, episodes: Sequence[Episode]) -> None:
@@ -57,6 +60,9 @@ class Pool:
         self.outcomes: list[Outcome] = []
         self._kept: list[Variant] = []
         self._shards: list[Stored] = []
+        # For each kept variant: up to it, how many this process made, and how many were rejected.
+        self._counts: list[tuple[int, int]] = []
+        self._early: dict[int, Outcome] = {}
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._running, self._wanted = False, 0
@@ -64,29 +70,42 @@ class Pool:
 
     def start(self, most: int) -> None:
         """Sets the producer to work until `most` variants are kept, or none is left to try."""
+        if self._running and self._wanted == most:
+            return
         self.stop()
         self._wanted = most
-        while self._more() and (known := self.store.look_up(self.order[len(self.outcomes)])):
+        while self._more() and (known := self._known(len(self.outcomes))):
             self._record(known)
         if self._more():
             # Building a model draws on the global random state, which training must have to itself.
             self.store.imagination.load()
             self._running = True
-            self._thread = threading.Thread(target=self._produce, name="producer", daemon=True)
+            gpu = torch.cuda.current_device() if torch.cuda.is_initialized() else None
+            self._thread = threading.Thread(None, self._produce, "producer", [gpu], daemon=True)
             self._thread.start()
 
-    def stop(self) -> None:
+    def stop(self, wait: bool = True) -> None:
         """Lets the variant in hand finish, so that its work isn't lost."""
         self._wanted = 0
-        if self._thread is not None:
+        if wait and self._thread is not None:
             self._thread.join()
+
+    def has(self, count: int, seconds: float | None = None) -> bool:
+        """Whether `first` would return at once, after a wait of at most this long."""
+        with self._changed:
+            over = self._changed.wait_for(
+                lambda: len(self._kept) >= count or not self._running, seconds
+            )
+        if self._error is not None:
+            raise self._error
+        return over
 
     def first(self, count: int, shown: bool = False) -> list[Variant]:
         """Waits for the first `count` kept variants, or for all if there are fewer."""
         count = min(count, len(self.order))
         shown &= self._running and len(self._kept) < count
         for size in progress(range(count), "Imagining", slow=True) if shown else [count - 1]:
-            self._wait_beyond(size)
+            self.has(size + 1)
         if not self._kept:
             reasons = Counter(outcome.rejected for outcome in self.outcomes)
             if set(reasons) == {VETOED}:
@@ -103,21 +122,30 @@ class Pool:
         """Where the variants that `first` gives are stored."""
         return self._shards[: len(self.first(count))]
 
-    def _wait_beyond(self, size: int) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: len(self._kept) > size or not self._running)
-        if self._error is not None:
-            raise self._error
+    def counts(self, count: int) -> tuple[int, int, int]:
+        """A pool's real size, how many of it this process made, and the rejections on the way."""
+        size = len(self.first(count))
+        fresh, rejected = self._counts[size - 1]
+        return size, fresh, rejected if size == count else len(self.outcomes) - size
 
     def _more(self) -> bool:
         tried = len(self.outcomes)
         hopeless = not self._kept and sum(o.rejected != VETOED for o in self.outcomes) >= GIVE_UP
         return tried < len(self.order) and len(self._kept) < self._wanted and not hopeless
 
-    def _produce(self) -> None:
+    def _known(self, place: int) -> Outcome | None:
+        return self._early.pop(place, None) or self.store.look_up(self.order[place])
+
+    def _produce(self, gpu: int | None) -> None:
         try:
+            # Every thread starts on the first GPU, whichever is its rank's.
+            if gpu is not None:
+                torch.cuda.set_device(gpu)
             while self._more():
-                self._record(self.store.make(self.order[len(self.outcomes)]))
+                if known := self._known(len(self.outcomes)):
+                    self._record(known)
+                else:
+                    self._make_one()
         # It is raised again in the thread that waits.
         except BaseException as error:
             self._error = error
@@ -126,12 +154,24 @@ class Pool:
                 self._running = False
                 self._changed.notify_all()
 
+    def _make_one(self) -> None:
+        """The first that no one else is making, of those sure to be needed. Or else the next."""
+        first = len(self.outcomes)
+        for place in range(first, min(first + self._wanted - len(self._kept), len(self.order))):
+            if place not in self._early and (made := self.store.make_if_free(self.order[place])):
+                self._early[place] = made
+                return
+        if self._more():
+            self._early[first] = self.store.make(self.order[first])
+
     def _record(self, outcome: Outcome) -> None:
         with self._changed:
             self.outcomes.append(outcome)
             if outcome.rejected is None:
                 variant = outcome.variant
                 self._shards.append(Stored(self.store.path(variant), len(variant.source)))
+                fresh = outcome.fresh + (self._counts[-1][0] if self._counts else 0)
+                self._counts.append((fresh, len(self.outcomes) - len(self._shards)))
                 self._kept.append(variant)
             self._changed.notify_all()
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 from einops import rearrange
-from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
-from semaug.data.resume import BatchNumbers
+from semaug.data.resume import BatchNumbers, ResumableData
 from semaug.data.solids import Still, recolouring
 from semaug.data.swatches import swatch
 from semaug.data.things import thing
@@ -58,16 +57,12 @@ def _with_opacity(image: Floats) -> Floats:
     return np.dstack([image, np.ones_like(image[..., 0])])[..., :4]
 
 
-class StillsDataModule(LightningDataModule):
+class StillsDataModule(ResumableData):
     def __init__(self, batch_size: int = 16, seed: int = 0, workers: int = 0) -> None:
-        super().__init__()
-        self.batch_size, self.seed, self.workers = batch_size, seed, workers
+        super().__init__(batch_size, workers)
+        self.seed = seed
 
     def train_dataloader(self) -> DataLoader[dict[str, Any]]:
         assert self.trainer is not None
-        return DataLoader(
-            Stills(self.batch_size, self.seed, self.trainer.global_rank),
-            batch_size=None,
-            sampler=BatchNumbers(self.trainer),
-            num_workers=self.workers,
-        )
+        stills = Stills(self.batch_size, self.seed, self.trainer.global_rank)
+        return self._loader(stills, BatchNumbers(self.trainer))

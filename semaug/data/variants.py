@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from time import perf_counter
 
+from filelock import Timeout
+
 from semaug.data.regions import write_regions
 from semaug.data.timing import TimedMasks
 from semaug.data.verdicts import Verdict, read_verdict
@@ -92,8 +94,15 @@ class VariantStore:
             return Outcome(variant, verdict.rejected, fresh=False)
         return None
 
-    def make(self, variant: Variant) -> Outcome:
-        with self._editing, locked(self.path(variant)):
+    def make_if_free(self, variant: Variant) -> Outcome | None:
+        """None, at once, if another process is making it."""
+        try:
+            return self.make(variant, wait=False)
+        except Timeout:
+            return None
+
+    def make(self, variant: Variant, wait: bool = True) -> Outcome:
+        with self._editing, locked(self.path(variant)).acquire(blocking=wait):
             if known := self.look_up(variant):
                 return known
             source, asked, searched = variant.source, self._asked.seconds, self._searched.seconds

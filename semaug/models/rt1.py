@@ -175,7 +175,8 @@ class RT1(EpisodeModel):
         errors = self.actions.error(self.actions.decode(logits.argmax(-1), state), true)
         self.val_error(errors[valid])
         self.val_accuracy(logits[valid].argmax(-1), places.round().long())
-        self.log("val/loss", self._loss(logits[valid], places), batch_size=len(places))
+        loss = self._loss(logits[valid], places)
+        self.log("val/loss", loss, batch_size=len(places), sync_dist=True)
         self.log("val/mae", self.val_error, prog_bar=True)
         self.log("val/accuracy", self.val_accuracy)
 
