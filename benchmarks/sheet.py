@@ -4,14 +4,12 @@ Every frame of a recording with the named object's mask in magenta, for judging 
 """
 
 import sys
-from pathlib import Path
 
-import av
 import numpy as np
 from einops import rearrange
 from PIL import Image
 
-from semaug import Episode, open_dataset
+from semaug import open_dataset
 from semaug.masks.base import ROBOT, Query
 from semaug.masks.text import TextMasks
 from semaug.store.codec import resize
@@ -20,17 +18,8 @@ from semaug.video import stream
 WIDTH, COLUMNS, LARGE = 200, 10, 100
 
 
-def recording(path: str, number: int, camera: str | None) -> Episode:
-    if Path(path).is_dir():
-        return open_dataset(path, camera and [camera])[number]
-    with av.open(path) as file:
-        fps = float(file.streams.video[0].average_rate)
-        frames = np.stack([frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)])
-    return Episode({"video": frames}, np.zeros((len(frames), 1)), "", fps=fps)
-
-
 def main(path: str, name: str, sheet: str, number: str = "0", camera: str | None = None) -> None:
-    episode = recording(path, int(number), camera)
+    episode = open_dataset(path, camera)[int(number)]
     camera = next(iter(episode.frames))
     found, tiles, sizes = TextMasks().find(episode, camera, Query(name, ROBOT)), [], []
     for step, frame in enumerate(stream(episode.video(camera))):

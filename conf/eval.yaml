@@ -1,14 +1,12 @@
 # `semaug eval checkpoint=RUN/last.ckpt`
 defaults:
   - folders
+  - data: source # what isn't set is as in training, the path too
   - _self_
 
 checkpoint: ???
 device: null # the GPU if there is one
 cache_dir: null # taken, as by every command; scoring caches nothing
-
-data:
-  path: null # null is the dataset that the model was trained on
 
 rollouts:
   _target_: semaug.evaluation.rollouts.Rollouts

@@ -10,6 +10,7 @@ per_frame: false # see preset=per_frame
 init_from: null # a checkpoint whose model to go on from, with a new optimiser
 threads: null # PyTorch's CPU threads, for training and for imagining each; null is one a core
 checkpoint_every: 500 # steps
+export: null # for `semaug augment`: a new folder, for a LeRobot v3.0 dataset
 
 rollouts: # where there is a simulator
   _target_: semaug.evaluation.rollouts.Rollouts

@@ -1,13 +1,15 @@
 """Episode and Edit: the two values that every stage passes around."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from semaug.errors import SemaugError
 from semaug.marks import Marks
+from semaug.origin import Origin, reworded
 from semaug.video import ArrayVideo, Floats, Frames, Mask, Pixels, Video
 
 
@@ -17,12 +19,13 @@ class Episode:
 
     Attributes:
         frames: Camera name to RGB uint8 (T, H, W, 3).
-        actions: float32 (T, A), in the dataset's units.
+        actions: float32 (T, A), in the dataset's units. A plain video has none: A is 0.
         state: float32 (T, S), the robot's own sensors.
         masks: Camera name to label to bool (T, H, W), where the source knows what is where.
         name: Names the episode in messages and reports.
         provenance: For an imagined episode, its source, edit, models and seed.
         marks: Camera name to what the user has pointed out in it.
+        origin: Where in a dataset it was read.
     """
 
     frames: Mapping[str, Pixels] = field(repr=False)
@@ -38,6 +41,7 @@ class Episode:
     state_names: tuple[str, ...] | None = field(default=None, repr=False)
     provenance: Mapping[str, Any] | None = field(default=None, repr=False)
     marks: Mapping[str, Marks] | None = field(default=None, repr=False)
+    origin: Origin | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for label in ("actions", "state"):
@@ -45,7 +49,7 @@ class Episode:
                 continue
             values = np.asarray(values, np.float32)
             object.__setattr__(self, label, values)
-            if values.ndim != 2 or not values.size or len(values) != len(self):
+            if values.ndim != 2 or not len(values) or len(values) != len(self):
                 raise SemaugError(
                     f"{self.name}: {label} must have one row for each of at least one step, "
                     f"but has shape {values.shape}."
@@ -68,6 +72,19 @@ class Episode:
         if isinstance(self.frames, Frames):
             return self.frames.videos[camera]
         return ArrayVideo(self.frames[camera])
+
+    def reworded(self, instruction: str) -> "Episode":
+        """Under another instruction, in the columns that it was read with too."""
+        origin = self.origin
+        if origin and instruction != self.instruction:
+            columns = partial(reworded, origin.columns, self.instruction, instruction)
+            origin = replace(origin, columns=columns)
+        return replace(self, instruction=instruction, origin=origin)
+
+
+def numbers_of(episodes: Sequence[Episode]) -> list[int]:
+    """Those that users know them by: their dataset's own, or else their places."""
+    return [one.origin.number if one.origin else place for place, one in enumerate(episodes)]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,15 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + more or "none"
 
 
+def ranges(numbers: Iterable[int], most: int = 8) -> str:
+    """Numbers for a message, as in "0-4, 7"."""
+    known = set(numbers)
+    firsts = [number for number in sorted(known) if number - 1 not in known]
+    lasts = [number for number in sorted(known) if number + 1 not in known]
+    runs = [f"{a}-{b}" if b > a else str(a) for a, b in zip(firsts, lasts, strict=True)]
+    return ", ".join(runs[:most]) + ", ..." * (len(runs) > most)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 

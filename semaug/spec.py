@@ -1,6 +1,6 @@
 """What a model was trained to take and to give."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -38,6 +38,25 @@ class Spec:
             episode.action_units or ("as recorded",) * actions,
             (episode.state_names or tuple(f"state.{i}" for i in range(states)))[:states],
         )
+
+    @classmethod
+    def common(cls, episodes: Sequence[Episode]) -> "Spec":
+        """That of all the episodes, if they are fit to train on together."""
+        if not episodes:
+            raise SemaugError("There are no episodes to train on.")
+        spec = cls.of(episodes[0])
+        for episode in episodes:
+            if difference := spec.difference(episode, exact=True):
+                raise SemaugError(
+                    f"The first episode has {difference}. Train on one set-up at a time."
+                )
+            for label, values in (("actions", episode.actions), ("state", episode.state)):
+                if values is not None and len(bad := np.flatnonzero(~np.isfinite(values).all(1))):
+                    raise SemaugError(
+                        f"{episode.name} has NaN or infinity in its {label} at step {bad[0]}. "
+                        "Repair that episode, or leave it out."
+                    )
+        return spec
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from semaug import SemaugError, load_policy, open_dataset
+from semaug.cli.reading import keep_out
 from semaug.data.variants import VariantStore, store_real
 from semaug.editors.small import SmallEditor
 from semaug.evaluation.checkpoints import evaluate
@@ -20,7 +21,7 @@ from semaug.imagine.background import Background
 from semaug.imagine.instruction import InstructionOnly
 from semaug.imagine.swap import Swap
 from semaug.models.checkpoint import load_model
-from semaug.store.cache import Cache, refuse_inside
+from semaug.store.cache import Cache
 from semaug.store.codec import Codec
 from semaug.store.keys import episode_key
 from semaug.store.shards import Shard
@@ -56,7 +57,7 @@ def test_1_a_source_dataset_is_never_written_to(tmp_path):
     assert contents() == before
     (tmp_path / "link").symlink_to(source)
     with pytest.raises(SemaugError, match="never writes"):
-        refuse_inside(source, cache_dir=tmp_path / "link/cache")
+        keep_out(source, cache_dir=tmp_path / "link/cache")
 
 
 @pytest.mark.parametrize("editor", [toy.Flood, SmallEditor])
@@ -121,7 +122,7 @@ def test_6_a_failed_edit_is_rejected_counted_and_shown(tmp_path):
     drawn = {one.path for n in range(20) for one in data.samples(n) if one.imagined}
     assert [Shard(path).episode().provenance["source"]["name"] for path in drawn] == [good.name]
 
-    count_edits(data.pool.outcomes, data, report := Report())
+    count_edits(data.pool.outcomes, data.cache, report := Report())
     report.save(tmp_path)
     assert json.loads((tmp_path / "metrics.json").read_text())["edits/rejected"] == 2
     assert "no 'red cube' shows" in (tmp_path / "report.md").read_text()

@@ -1,6 +1,8 @@
+defaults:
+  - source
+  - _self_
+
 _target_: semaug.data.module.EpisodeDataModule
-path: null
-cameras: null # all, or a list of names
 marks: null # a YAML file of boxes or points, where text doesn't find a thing
 demonstrations: 200 # collected in the simulator if there is no path
 batch_size: 32

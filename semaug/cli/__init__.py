@@ -6,9 +6,12 @@ from collections.abc import Sequence
 USAGE = """\
 usage: semaug COMMAND [KEY=VALUE ...]
 
+  inspect   List a dataset's episodes, cameras, actions and problems, and draw a contact sheet.
   doctor    Edit one bundled frame, to see whether the masks and the editor work here.
   preview   Imagine a few episodes, with train's settings, and write a page that plays them.
   review    Write that page for all that the cache holds, to veto variants on.
+  augment   Fill the cache, or with export=DIR write a LeRobot dataset that is already mixed.
+  collect   Write the simulator's demonstrations as a LeRobot dataset.
   train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
   eval      Score checkpoint=RUN/last.ckpt.
 
@@ -16,9 +19,12 @@ usage: semaug COMMAND [KEY=VALUE ...]
 
 # Each command's module, and its config. Those with none start from `starting_point`.
 COMMANDS = {
+    "inspect": ("inspecting", "inspect"),
     "doctor": ("doctoring", "doctor"),
     "preview": ("previewing", None),
     "review": ("reviewing", "review"),
+    "augment": ("augmenting", None),
+    "collect": ("collecting", "collect"),
     "train": ("training", None),
     "eval": ("scoring", "eval"),
 }

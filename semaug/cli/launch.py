@@ -24,6 +24,7 @@ from omegaconf.errors import (
 from semaug.cli import quiet
 from semaug.cli.cluster import is_alone, leads
 from semaug.cli.mistakes import explain
+from semaug.cli.prompts import with_prompt_files
 from semaug.errors import SemaugError, first_line
 
 PACKAGE = Path(__file__).resolve().parent.parent
@@ -48,11 +49,11 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
 
     def job(config: DictConfig) -> None:
         with explained():
-            settings = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
             quiet.before_imports(leads())
             command = import_module(module)
             quiet.after_imports()
-            command.run(settings, Path(HydraConfig.get().runtime.output_dir))
+            command.run(with_prompt_files(settings), Path(HydraConfig.get().runtime.output_dir))
 
     # Hydra reads only sys.argv, and takes overrides only as one unbroken run.
     first = next((n for n, one in enumerate(typed) if "=" in one and one[0] != "-"), 0)
@@ -101,7 +102,7 @@ class CheckFolders(Callback):
     """Runs before Hydra makes the output folder, which could otherwise land in the dataset."""
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
-        from semaug.store.cache import refuse_inside
+        from semaug.cli.reading import is_inside, keep_out
 
         with explained():
             unresolved: Any = OmegaConf.to_container(config)
@@ -110,11 +111,13 @@ class CheckFolders(Callback):
                     "Processes that torchrun or srun starts would each name a folder by their own "
                     "clock. Add output_dir=DIR to the command."
                 )
-            folders = {
-                key: str(config[key]) for key in ("output_dir", "cache_dir") if key in config
-            }
-            if (dataset := OmegaConf.select(config, "data.path")) is not None:
-                refuse_inside(str(dataset), **folders)
+            keys = ("output_dir", "cache_dir", "export")
+            folders = {key: str(config[key]) for key in keys if config.get(key) is not None}
+            keep_out(OmegaConf.select(config, "data.path"), **folders)
+            if target := folders.pop("export", None):
+                for key, inner in folders.items():
+                    if is_inside(inner, target):
+                        raise SemaugError(f"{key} lies inside export={target}. Set it elsewhere.")
             Path(folders["output_dir"]).expanduser().mkdir(parents=True, exist_ok=True)
 
     on_multirun_start = on_run_start

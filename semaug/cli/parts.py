@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from semaug.cli.build import Settings, build, check_value, without
+from semaug.cli.reading import READING, selection
 from semaug.data.marks import with_marks
 from semaug.data.module import EpisodeDataModule
 from semaug.data.vetoes import read_vetoes
@@ -15,7 +16,7 @@ from semaug.editors.per_frame import PerFrame
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.formats import open_dataset
-from semaug.formats.base import choose_cameras
+from semaug.formats.choosing import choose_cameras
 from semaug.imagine.base import Recipe
 from semaug.imagine.composed import Composed
 from semaug.imagine.imagination import Imagination
@@ -30,9 +31,9 @@ def build_data(settings: Settings) -> EpisodeDataModule:
     vetoes_in_force(settings)
     return build(
         "data",
-        without(settings["data"], "path", "cameras", "demonstrations", "marks"),
-        imagination=_imagination(settings),
-        episodes=_marked(settings),
+        without(settings["data"], *READING, "demonstrations", "marks"),
+        imagination=build_imagination(settings),
+        episodes=build_episodes(settings),
         cache_dir=str(settings["cache_dir"]),
         seed=settings["seed"],
     )
@@ -55,7 +56,7 @@ def use_threads(threads: int | None) -> None:
     torch.set_num_threads(threads or USUAL_THREADS)
 
 
-def _imagination(settings: Settings) -> Imagination | None:
+def build_imagination(settings: Settings) -> Imagination | None:
     augment = settings["augment"]
     if augment["_target_"] is None:
         return None
@@ -85,7 +86,7 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
     return Composed(recipes) if len(recipes) > 1 else recipes[0]
 
 
-def _marked(settings: Settings) -> Sequence[Episode]:
+def build_episodes(settings: Settings) -> Sequence[Episode]:
     check_value("data.marks", file := settings["data"]["marks"], str | None)
     if file is None:
         return _episodes(settings)
@@ -98,9 +99,11 @@ def _episodes(settings: Settings) -> Sequence[Episode]:
     """The dataset's, or else the simulator's demonstrations."""
     data = settings["data"]
     if data["path"] is not None:
-        return open_dataset(str(data["path"]), data["cameras"])
+        return open_dataset(**selection(data))
     if not settings.get("env"):
         raise SemaugError("There is no data. Set data.path to a dataset's folder.")
+    if given := list(without(selection(data), "cameras")):
+        raise SemaugError(f"data.{given[0]} goes with data.path, and not with the simulator.")
     from semaug.sim.expert import collect
 
     check_value("data.demonstrations", data["demonstrations"], int)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from semaug.cli.build import Settings, check_value
 from semaug.cli.parts import vetoes_in_force
+from semaug.cli.reading import selection
 from semaug.data.verdicts import cached_verdicts
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.edits import judged
@@ -22,7 +23,8 @@ def run(settings: Settings, folder: Path) -> None:
     check_value("page", page := settings["page"], int)
     verdicts, scope = cached_verdicts(cache), {"Cache": str(cache.folder)}
     if (path := settings["data"]["path"]) is not None:
-        known = {recording_keys(one)[0] for one in progress(open_dataset(str(path)), "Reading")}
+        episodes = progress(open_dataset(**selection(settings["data"])), "Reading")
+        known = {recording_keys(episode)[0] for episode in episodes}
         verdicts, scope["Data"] = [one for one in verdicts if one.recording in known], str(path)
     if not verdicts:
         raise SemaugError(

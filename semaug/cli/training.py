@@ -12,6 +12,7 @@ from semaug.cli.cluster import Rank
 from semaug.cli.logs import log_picture
 from semaug.cli.parts import build_data, open_simulator
 from semaug.cli.ranks import on_every_rank
+from semaug.cli.reading import lasting
 from semaug.cli.runs import Run
 from semaug.data import team
 from semaug.data.module import EpisodeDataModule
@@ -27,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, folder: Path) -> None:
+    if settings["export"] is not None:
+        raise SemaugError("export goes with `semaug augment`. Run that with the same settings.")
     on_every_rank(_train, settings, folder)
 
 
@@ -65,7 +68,7 @@ def _train_on_episodes(job: Run, folder: Path) -> None:
     report = evaluate(load_model(job.checkpoint).to(device), recordings, rollouts, folder)
     if pool is not None:
         outcomes = [replace(one, fresh=one.variant.key in made) for one in outcomes]
-        count_edits([*outcomes, *drawn], data, report)
+        count_edits([*outcomes, *drawn], data.cache, report)
         report.files["Before and after"] = picture
     report.files["Checkpoint"] = job.checkpoint
     report.save(folder)
@@ -111,7 +114,7 @@ def _model(settings: Settings, data: EpisodeDataModule) -> EpisodeModel:
 def _whereabouts(settings: Settings, data: EpisodeDataModule, rollouts: Rollouts) -> Settings:
     """What `semaug eval` needs in order to work from the checkpoint alone."""
     dataset, simulator = None, settings.get("env")
-    if (path := settings["data"]["path"]) is not None:
-        dataset = {"path": str(Path(str(path)).expanduser().resolve())}
+    if settings["data"]["path"] is not None:
+        dataset = lasting(settings["data"])
     tasks = dict(rollouts.tasks) or {"seen": data.train[0].instruction}
     return {"dataset": dataset, "env": simulator, "tasks": tasks}

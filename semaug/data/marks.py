@@ -1,6 +1,5 @@
 """Reads a user's file of marks, and attaches them to episodes. docs/masks.md has the format."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -12,9 +11,9 @@ import yaml
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
-from semaug.episode import Episode
+from semaug.episode import Episode, numbers_of
 from semaug.errors import SemaugError, first_line, listing
-from semaug.formats.base import choose_cameras
+from semaug.formats.choosing import choose_cameras
 from semaug.language.rewrite import label
 from semaug.marks import Mark, Marks
 from semaug.video import Mask
@@ -79,7 +78,7 @@ def _read(path: Path) -> _File:
 
 
 def _attached(episodes: list[Episode], file: _File, folder: Path) -> list[Episode]:
-    numbered = {_number(episode, place): episode for place, episode in enumerate(episodes)}
+    numbered = dict(zip(numbers_of(episodes), episodes, strict=True))
     # By camera and name, and by the episode that it is for, where None stands for all.
     marks: dict[tuple[str, str, int | None], tuple[Episode, Mark]] = {}
     for entries, own in ((file.examples, False), (file.overrides, True)):
@@ -104,13 +103,7 @@ def _attached(episodes: list[Episode], file: _File, folder: Path) -> list[Episod
                 things.setdefault(camera, {})[name] = here
         return {camera: Marks(named, grippers.get(camera)) for camera, named in things.items()}
 
-    return [replace(one, marks=marks_of(one, _number(one, n))) for n, one in enumerate(episodes)]
-
-
-def _number(episode: Episode, place: int) -> int:
-    """The dataset's own number, which differs from the place where episodes are missing."""
-    found = re.search(r"\d+$", episode.name)
-    return int(found[0]) if found else place
+    return [replace(one, marks=marks_of(one, number)) for number, one in numbered.items()]
 
 
 def _mark(entry: _Entry, episode: Episode, camera: str) -> Mark:

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Protocol, cast
 
-import numpy as np
 from torch.utils.data import DataLoader
 
 from semaug.data import team
@@ -72,7 +71,7 @@ class EpisodeDataModule(ResumableData):
         self.plan = Plan(batch_size, imagined if imagination else 0.0, seed)
         self.vetoes = read_vetoes(vetoes)
         episodes = list(progress(episodes, "Reading"))
-        self.spec = _common_spec(episodes)
+        self.spec = Spec.common(episodes)
         self.train, self.held_out = split(episodes, held_out)
         self.imagination = imagination if imagined else None
         self.cache, self.codec = Cache(cache_dir), codec or Codec()
@@ -217,19 +216,3 @@ class _TrainingPlans:
 
     def __iter__(self) -> Iterator[list[Sample]]:
         return (self.data.samples(number, self.rank, self.world) for number in self.numbers)
-
-
-def _common_spec(episodes: Sequence[Episode]) -> Spec:
-    if not episodes:
-        raise SemaugError("There are no episodes to train on.")
-    spec = Spec.of(episodes[0])
-    for episode in episodes:
-        if difference := spec.difference(episode, exact=True):
-            raise SemaugError(f"The first episode has {difference}. Train on one set-up at a time.")
-        for label, values in (("actions", episode.actions), ("state", episode.state)):
-            if values is not None and len(bad := np.flatnonzero(~np.isfinite(values).all(1))):
-                raise SemaugError(
-                    f"{episode.name} has NaN or infinity in its {label} at step {bad[0]}. "
-                    "Repair that episode, or remove it."
-                )
-    return spec

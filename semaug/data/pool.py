@@ -1,26 +1,17 @@
 """The imagined episodes that a batch may draw on, made by a thread that works ahead of training."""
 
-import logging
 import threading
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 
+from semaug.data.order import all_failed, is_hopeless, ordered
 from semaug.data.plan import Stored
 from semaug.data.variants import Outcome, Variant, VariantStore
-from semaug.data.vetoes import VETOED
-from semaug.episode import Edit, Episode
-from semaug.errors import SemaugError, listing
-from semaug.imagine.base import Recipe
+from semaug.episode import Episode
+from semaug.errors import SemaugError
 from semaug.progress import progress
-from semaug.store.keys import seed_of
-
-# This many rejections before any success mean a wrong setting, not bad luck.
-GIVE_UP = 12
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,16 +38,7 @@ class Pool:
 
     def __init__(self, store: VariantStore, episodes: Sequence[Episode]) -> None:
         self.store = store
-        variants = [store.variants(episode) for episode in episodes]
-        edits = [[variant.edit for variant in one] for one in variants]
-        self.order = [variants[episode][edit] for episode, edit in in_turns(edits)]
-        if not self.order:
-            raise nothing_fits(store.imagination.recipe, episodes)
-        if store.vetoes and not any(variant.key in store.vetoes for variant in self.order):
-            log.warning(
-                "No veto names a variant that this run trains on. A variant has another key once "
-                "its recipe, masks, editor or augment.seed changes."
-            )
+        self.order = ordered(store, episodes)
         self.outcomes: list[Outcome] = []
         self._kept: list[Variant] = []
         self._shards: list[Stored] = []
@@ -107,15 +89,7 @@ class Pool:
         for size in progress(range(count), "Imagining", slow=True) if shown else [count - 1]:
             self.has(size + 1)
         if not self._kept:
-            reasons = Counter(outcome.rejected for outcome in self.outcomes)
-            if set(reasons) == {VETOED}:
-                raise SemaugError("Every variant is vetoed. Take some out of data.vetoes.")
-            raise SemaugError(
-                f"All {len(self.outcomes)} edits that were tried failed: "
-                f"{'; '.join(str(why).rstrip('.') for why, _ in reasons.most_common(3))}. "
-                "If something wasn't found, name it in plain words (augment.source or "
-                "augment.region). `semaug preview` shows them."
-            )
+            raise all_failed(self.outcomes)
         return self._kept[:count]
 
     def shards(self, count: int) -> list[Stored]:
@@ -130,7 +104,7 @@ class Pool:
 
     def _more(self) -> bool:
         tried = len(self.outcomes)
-        hopeless = not self._kept and sum(o.rejected != VETOED for o in self.outcomes) >= GIVE_UP
+        hopeless = not self._kept and is_hopeless(self.outcomes)
         return tried < len(self.order) and len(self._kept) < self._wanted and not hopeless
 
     def _known(self, place: int) -> Outcome | None:
@@ -174,24 +148,3 @@ class Pool:
                 self._counts.append((fresh, len(self.outcomes) - len(self._shards)))
                 self._kept.append(variant)
             self._changed.notify_all()
-
-
-def in_turns(by_episode: Sequence[Sequence[Edit]]) -> list[tuple[int, int]]:
-    """One edit of every episode, then a second of each, so that a small pool is a varied one.
-
-    Each is given as its episode's place, and its own among that episode's edits.
-    """
-    ranked = [
-        (turn, seed_of(episode), episode, place)
-        for episode, edits in enumerate(by_episode)
-        for turn, (place, _) in enumerate(sorted(enumerate(edits), key=lambda pair: pair[1].seed))
-    ]
-    return [(episode, place) for _, _, episode, place in sorted(ranked)]
-
-
-def nothing_fits(recipe: Recipe, episodes: Sequence[Episode]) -> SemaugError:
-    instructions = dict.fromkeys(episode.instruction for episode in episodes)
-    return SemaugError(
-        f"There is nothing to imagine. {recipe.advice()} "
-        f"The training episodes say {listing(instructions, 5)}."
-    )

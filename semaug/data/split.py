@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
-from semaug.store.keys import seed_of
+from semaug.store.keys import key_of, seed_of
 
 
 def split(episodes: Sequence[Episode], held_out: float) -> tuple[list[Episode], list[Episode]]:
@@ -17,7 +17,12 @@ def split(episodes: Sequence[Episode], held_out: float) -> tuple[list[Episode], 
     real = [index for index, episode in enumerate(episodes) if episode.provenance is None]
     wanted = min(max(round(held_out * len(real)), held_out > 0), len(real) - 1)
     chosen = set(sorted(real, key=lambda index: seed_of("split", index))[: max(wanted, 0)])
-    return (
-        [episode for index, episode in enumerate(episodes) if index not in chosen],
-        [episodes[index] for index in sorted(chosen)],
-    )
+    spare = [episodes[index] for index in sorted(chosen)]
+    # An export or a cache holds variants too, which have their source's actions.
+    sources = {key_of(episode.actions) for episode in spare}
+    chosen |= {
+        index
+        for index, episode in enumerate(episodes)
+        if episode.provenance is not None and key_of(episode.actions) in sources
+    }
+    return [episode for index, episode in enumerate(episodes) if index not in chosen], spare

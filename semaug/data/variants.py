@@ -1,7 +1,7 @@
 """Real and imagined episodes as shards in the cache. Each is made once, by whoever is first."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from semaug.masks.cached import CachedMasks
 from semaug.store.cache import Cache
 from semaug.store.codec import Codec
 from semaug.store.files import locked
-from semaug.store.keys import episode_key, key_of, recording_keys
+from semaug.store.keys import episode_key, key_of, recording_keys, seed_of
 from semaug.store.shards import is_whole, write_shard
 from semaug.video import Frames
 
@@ -79,9 +79,12 @@ class VariantStore:
         self._editing = threading.Lock()
 
     def variants(self, episode: Episode) -> list[Variant]:
-        shared = key_of(episode_key(episode), self.imagination.description, asdict(self.codec))
-        edits = self.imagination.edits(episode)
-        return [Variant(episode, edit, key_of(shared, asdict(edit))) for edit in edits]
+        return self._keyed(episode, self.imagination.edits(episode))
+
+    def again(self, variant: Variant, turn: int) -> Variant:
+        """The same edit with another seed."""
+        edit = replace(variant.edit, seed=seed_of(variant.edit.seed, "again", turn))
+        return self._keyed(variant.source, [edit])[0]
 
     def path(self, variant: Variant) -> Path:
         return self.cache.shard(variant.key)
@@ -128,6 +131,10 @@ class VariantStore:
                 edit_seconds=perf_counter() - start - masking,
             ).save(self.cache)
             return Outcome(variant, rejected, fresh=True)
+
+    def _keyed(self, episode: Episode, edits: Sequence[Edit]) -> list[Variant]:
+        shared = key_of(episode_key(episode), self.imagination.description, asdict(self.codec))
+        return [Variant(episode, edit, key_of(shared, asdict(edit))) for edit in edits]
 
     def _attempt(self, variant: Variant) -> tuple[Painted, str | None]:
         """Stores the edit, apart from training's if it fails. Gives it, and why it failed."""

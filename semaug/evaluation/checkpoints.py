@@ -9,7 +9,6 @@ from typing import Any
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted
 from semaug.evaluation.detection import score_detector
-from semaug.evaluation.edits import made_with
 from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report
 from semaug.evaluation.rollouts import Rollouts, roll_out
@@ -19,6 +18,7 @@ from semaug.models.rt1 import RT1
 from semaug.models.success_detector import SuccessDetector
 from semaug.sim import SCENES, make_env
 from semaug.store.keys import recording_keys
+from semaug.words import made_with
 
 
 def evaluate(

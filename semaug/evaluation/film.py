@@ -14,7 +14,7 @@ from semaug.data.regions import Stage, read_regions, roles
 from semaug.data.verdicts import Verdict
 from semaug.episode import Episode
 from semaug.evaluation.overlay import overlay
-from semaug.evaluation.videos import write_video
+from semaug.formats.encoding import write_video
 from semaug.store.cache import Cache
 from semaug.store.codec import resize
 from semaug.store.shards import Shard, is_whole

@@ -8,13 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from semaug.data.verdicts import Verdict
 from semaug.data.vetoes import HEADER
-from semaug.evaluation.edits import made_with
 from semaug.evaluation.film import Limits, film
 from semaug.evaluation.overlay import TINTS
 from semaug.evaluation.report import Report
 from semaug.progress import progress
 from semaug.store.cache import Cache
 from semaug.store.files import atomic
+from semaug.words import made_with
 
 # What all the videos of a page share.
 BYTES, FRAMES = 24_000_000, 2400

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from semaug.data.module import EpisodeDataModule
-from semaug.data.pool import in_turns, nothing_fits
+from semaug.data.order import in_turns, nothing_fits
 from semaug.data.variants import VariantStore, store_real
 from semaug.data.verdicts import Verdict, read_verdict
-from semaug.episode import Edit, Episode
+from semaug.episode import Edit, Episode, numbers_of
 from semaug.errors import SemaugError, counted, listing
 from semaug.evaluation.estimate import estimate
 from semaug.progress import progress
@@ -75,11 +75,11 @@ class Preview:
             order.setdefault(place, []).append(choice)
         if isinstance(self.episodes, int):
             return dict(list(order.items())[: self.episodes])
-        # As the page names them, which is not their place if a dataset lacks some.
-        places = {episodes[place].name.rpartition(" ")[2]: place for place in sorted(order)}
-        if absent := [number for number in self.episodes if str(number) not in places]:
+        numbers = numbers_of(episodes)
+        places = {numbers[place]: place for place in sorted(order)}
+        if absent := [number for number in self.episodes if number not in places]:
             raise SemaugError(
                 f"preview.episodes names {listing(absent)}, but the recipe fits only "
                 f"{listing(episodes[place].name for place in places.values())}."
             )
-        return {place: order[place] for place in (places[str(one)] for one in self.episodes)}
+        return {place: order[place] for place in (places[one] for one in self.episodes)}

@@ -1,6 +1,5 @@
 """Results, with what they were measured on: for the terminal, for people and for programs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ import rich.table
 from rich.console import Console
 
 from semaug.store.files import atomic, write_json
+from semaug.words import markdown_table, plain
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,9 @@ class Report:
 
     def save(self, folder: Path) -> None:
         write_json(folder / "metrics.json", self.metrics, indent=2)
-        lines = ["# Report", "", *(f"- {what}: {_plain(how)}" for what, how in self.used.items())]
+        lines = ["# Report", "", *(f"- {what}: {plain(how)}" for what, how in self.used.items())]
         for table in self.tables:
-            rows = [[_plain(cell) for cell in row] for row in (table.columns, *table.rows)]
-            rows.insert(1, ["---"] * len(table.columns))
-            lines += ["", f"## {table.title}", "", *(f"| {' | '.join(row)} |" for row in rows)]
+            lines += ["", f"## {table.title}", "", markdown_table(table.columns, table.rows)]
         with atomic(folder / "report.md") as partial:
             partial.write_text("\n".join(lines) + "\n", "utf-8")
         self.files |= {"Report": folder / "report.md", "Metrics": folder / "metrics.json"}
@@ -57,8 +55,3 @@ class Report:
             console.print(f"\n{table.title}", drawn)
         for what, path in self.files.items():
             console.print(f"{what}: {path}", soft_wrap=True)
-
-
-def _plain(text: str) -> str:
-    """Users' words, which Markdown mustn't take for markup."""
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))

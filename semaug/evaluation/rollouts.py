@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.report import Report, Table
-from semaug.evaluation.videos import write_video
+from semaug.formats.encoding import write_video
 from semaug.models.policy import Policy
 from semaug.progress import progress
 from semaug.sim import SCENES, make_env

@@ -1,32 +1,46 @@
 """Recordings on disk, as lazy sequences of episodes."""
 
+import logging
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
 
 from semaug.episode import Episode
-from semaug.errors import SemaugError
-from semaug.formats.base import Format
-from semaug.formats.lerobot import LeRobot
+from semaug.formats.base import LazyEpisodes
+from semaug.formats.selection import Location, Names, Selection
 
-FORMATS: tuple[Format, ...] = (LeRobot(),)
+log = logging.getLogger(__name__)
 
 
 def open_dataset(
-    path: str | PathLike[str], cameras: Sequence[str] | None = None
+    path: Location | Sequence[Location],
+    cameras: Names | None = None,
+    *,
+    actions: Names | None = None,
+    state: Names | None = None,
+    split: str | None = None,
+    episodes: int | str | Sequence[int | str] | None = None,
+    task: Names | None = None,
+    instruction: str | Sequence[str | None] | None = None,
+    fps: float | None = None,
+    recorded_fps: float | None = None,
+    absolute: bool = False,
+    trim_idle: bool = False,
 ) -> Sequence[Episode]:
     """The episodes at `path`. Opening decodes nothing, and nothing is ever written there.
 
     Args:
+        path: A folder, a file or a Hugging Face dataset id, or a list of them.
         cameras: Those to keep, by full name or by its last part. All by default.
+        actions, state: The columns to put side by side, named likewise.
+        split: One of an RLDS dataset's splits, or of a robomimic file's masks.
+        episodes: Numbers, and ranges such as "10-19", which include both ends.
+        task: Keeps the episodes whose stored instruction contains this text, or one of these.
+        instruction: Replaces the stored ones. A list gives one for each dataset.
+        fps: A rate to drop steps down to, or that of a dataset which states none.
+        recorded_fps: The true rate, where the dataset states a wrong one or none.
+        absolute: The actions are targets, and not changes, so steps may be dropped.
+        trim_idle: Leaves out the steps before the robot first moves.
     """
-    root = Path(path).expanduser()
-    if not root.exists():
-        raise SemaugError(f"{root} doesn't exist. Give the path of a dataset's folder.")
-    for candidate in FORMATS:
-        if candidate.recognises(root):
-            return candidate.open(root, cameras)
-    if root.is_dir() and not any(root.iterdir()):
-        raise SemaugError(f"{root} is empty. Give the path of a dataset's folder.")
-    layouts = " or ".join(candidate.layout for candidate in FORMATS)
-    raise SemaugError(f"{root} isn't a dataset that semaug can read. Give the path of {layouts}.")
+    contents = Selection(**locals()).contents()
+    if contents.skipped:
+        log.warning("Skipped %s.", "; ".join(contents.losses()))
+    return LazyEpisodes(list(contents.episodes.values()))

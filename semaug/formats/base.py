@@ -1,32 +1,66 @@
 """What every reader offers, and the parts that they share."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar, overload
+from typing import Any, Protocol, overload
 
 from semaug.episode import Episode
-from semaug.errors import SemaugError, first_line, listing
+from semaug.errors import SemaugError, first_line, listing, ranges
 
-Entry = TypeVar("Entry")
+MAX_SIDE = 4096
+MAX_STEPS = 100_000
+
+Read = Callable[[], Episode]
 
 
-class Format(Protocol):
+@dataclass(frozen=True)
+class Choice:
+    """What the user asks of a reader. None leaves it to the format."""
+
+    cameras: Sequence[str] | None = None
+    actions: Sequence[str] | None = None
+    state: Sequence[str] | None = None
+    split: str | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """
+    Attributes:
+        layout: The format's name, for people.
+        episodes: What reads each episode, by the dataset's own number.
+        skipped: The names of what is left out, by why.
+    """
+
     layout: str
+    episodes: Mapping[int, Read]
+    skipped: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
-    def recognises(self, path: Path) -> bool: ...
+    def losses(self) -> list[str]:
+        return [
+            f"{why}: {ranges(names) if isinstance(names[0], int) else listing(names, 4)}"
+            for why, names in self.skipped.items()
+        ]
 
-    def open(self, path: Path, cameras: Sequence[str] | None) -> Sequence[Episode]: ...
+
+class Reader(Protocol):
+    """A format's module. Opening lists files and reads headers, and decodes no frame."""
+
+    def open_contents(self, root: Path, files: Sequence[Path], choice: Choice) -> Contents:
+        """`files` are those at `root` that the format is known by."""
 
 
-class LazyEpisodes(Sequence[Episode], Generic[Entry]):
+class LazyEpisodes(Sequence[Episode]):
     """Reads an episode each time that it is asked for, and holds on to none."""
 
-    def __init__(self, entries: Sequence[Entry], read: Callable[[Entry], Episode]) -> None:
-        self._entries, self._read = entries, read
+    def __init__(self, reads: Sequence[Read]) -> None:
+        self._reads = reads
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._reads)
 
     @overload
     def __getitem__(self, index: int) -> Episode: ...
@@ -34,28 +68,11 @@ class LazyEpisodes(Sequence[Episode], Generic[Entry]):
     def __getitem__(self, index: slice) -> Sequence[Episode]: ...
     def __getitem__(self, index: int | slice) -> Episode | Sequence[Episode]:
         if isinstance(index, slice):
-            return LazyEpisodes(self._entries[index], self._read)
-        return self._read(self._entries[index])
+            return LazyEpisodes(self._reads[index])
+        return self._reads[index]()
 
     def __repr__(self) -> str:
         return f"<{len(self)} episodes>"
-
-
-def choose_cameras(available: Sequence[str], wanted: Sequence[str] | None) -> list[str]:
-    """Full names for the wanted cameras, so that "left" finds "observation.images.left"."""
-    if wanted is None:
-        return list(available)
-    chosen = []
-    for name in map(str, [wanted] if isinstance(wanted, str) else wanted):
-        endings = [camera for camera in available if camera.endswith(f".{name}")]
-        matches = [name] if name in available else endings
-        if len(matches) != 1:
-            problem = "More than one camera is called" if matches else "There is no camera"
-            raise SemaugError(f"{problem} {name!r}. Choose from {listing(matches or available)}.")
-        chosen += matches
-    if not chosen:
-        raise SemaugError(f"No camera is chosen. Choose from {listing(available)}.")
-    return list(dict.fromkeys(chosen))
 
 
 @contextmanager
@@ -65,7 +82,50 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except SemaugError:
         raise
-    # PyAV, Arrow, Pillow and json each have error types of their own.
+    # PyAV, Arrow, HDF5, Pillow and json each have error types of their own.
     except Exception as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else first_line(error)
-        raise SemaugError(f"{path} can't be read ({cause}). Restore it from its source.") from error
+        raise SemaugError(
+            f"{path} can't be read ({cause}). Restore it from its source, or remove it."
+        ) from error
+
+
+def files_below(folder: Path, depth: int = 4) -> Iterator[Path]:
+    """Through links too, and without hidden ones, such as the `._` files that macOS leaves."""
+    if not folder.is_dir():
+        return
+    with os.scandir(folder) as listed:
+        entries = sorted(listed, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if entry.is_file():
+            yield folder / entry.name
+        elif depth:
+            yield from files_below(folder / entry.name, depth - 1)
+
+
+def check_steps(path: Path, steps: int) -> None:
+    if not steps:
+        raise SemaugError(f"{path} holds an episode without any step. Remove it.")
+    if steps > MAX_STEPS:
+        raise SemaugError(
+            f"{path} holds an episode of {steps:,} steps, and the limit is {MAX_STEPS:,}. "
+            "Cut it into shorter ones."
+        )
+
+
+def check_size(path: Path, height: int, width: int) -> None:
+    if max(height, width) > MAX_SIDE:
+        raise SemaugError(
+            f"{path} has frames of {width}x{height} pixels, and the limit is {MAX_SIDE} a side. "
+            "Scale them down."
+        )
+
+
+def check_paired(path: Path, what: str, rows: int, steps: int) -> None:
+    if rows != steps:
+        raise SemaugError(
+            f"{path} has {rows} of {what} for an episode of {steps} steps, so they can't be "
+            "paired. Repair the recording, or leave that episode out."
+        )

@@ -66,9 +66,8 @@ class Imagination:
             "unedited": {name: why for name, why in painted.items() if isinstance(why, str)},
         }
         return replace(
-            episode,
+            episode.reworded(edit.instruction),
             frames=Frames(videos),
-            instruction=edit.instruction,
             masks=None,
             marks=None,
             name=f"{episode.name} as {edit.prompt or edit.instruction!r}",

@@ -28,6 +28,7 @@ class Dimension:
         period: 2π or 360 for an angle that wraps, and recordings keep from `start` up. Else 0.
         follows: The place in the state that it is an absolute target for, or -1.
         is_step: It is a change or a velocity, so zero holds the robot still.
+        is_choice: It picks one of a few whole numbers, as RT-1's mode does.
     """
 
     low: float
@@ -38,6 +39,7 @@ class Dimension:
     follows: int = -1
     relative: bool = False
     is_step: bool = False
+    is_choice: bool = False
 
 
 class Coding:
@@ -63,7 +65,8 @@ class Coding:
     def decode(self, bins: Tensor, state: Tensor) -> Tensor:
         low, high, period, start = self._get(bins, "low", "high", "period", "start")
         offset = torch.lerp(low, high, bins.float() / (BINS - 1))
-        return _wrap(offset + self._origin(bins, state), period, start)
+        values = _wrap(offset + self._origin(bins, state), period, start)
+        return torch.where(self._get(bins, "is_choice")[0], values.round(), values)
 
     def error(self, predicted: Tensor, true: Tensor) -> Tensor:
         """The distance in each dimension, the short way round for angles."""
@@ -111,6 +114,10 @@ def fit_actions(
 
     dimensions = []
     for name, values in zip(spec.action_names, actions.T, strict=True):
+        if name.endswith(".mode") and (values == values.round()).all():
+            # Its rarest value ends the episode, and is no outlier.
+            dimensions.append(Dimension(float(values.min()), float(values.max()), is_choice=True))
+            continue
         found = vars(_absolute(values, wrap_angles)).copy()
         is_gripper = "grip" in name.lower() or len(np.unique(values)) <= 2
         follows = _follows(name, values, found, state, spec.state_names)

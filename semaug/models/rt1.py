@@ -119,7 +119,11 @@ class RT1(EpisodeModel):
                 episodes, most bins would otherwise never be seen.
             imagined_instructions: Those that training will add to the episodes' own.
         """
-        spec = Spec.of(episodes[0])
+        if not (spec := Spec.of(episodes[0])).action_names:
+            raise SemaugError(
+                "A policy needs actions, and plain videos have none. They serve for "
+                "model=success_detector and for `semaug preview`."
+            )
         stride = max(1, round((spec.fps or RATE) / RATE)) if stride is None else stride
         chunk = stride if chunk is None else chunk
         if min(stride, chunk) < 1:

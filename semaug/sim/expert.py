@@ -6,6 +6,7 @@ import numpy as np
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
+from semaug.origin import Origin
 from semaug.progress import progress
 from semaug.sim import SCENES
 from semaug.sim.stacking import HOVER, SIDE, Stacking
@@ -85,4 +86,5 @@ def _demonstrate(env: Stacking, scene: int, wobble: float) -> Episode:
         action_names=env.action_names,
         action_units=env.action_units,
         state_names=env.action_names,
+        origin=Origin(scene, dataset="semaug's simulator"),
     )

@@ -3,8 +3,6 @@
 from os import PathLike
 from pathlib import Path
 
-from semaug.errors import SemaugError
-
 
 class Cache:
     """Says where each thing lies. Its formats' version is the first folder."""
@@ -36,13 +34,3 @@ class Cache:
 
     def _path(self, kind: str, key: str, suffix: str) -> Path:
         return self.folder / "v1" / kind / key[:2] / f"{key}.{suffix}"
-
-
-def refuse_inside(dataset: str | PathLike[str], **folders: str | PathLike[str]) -> None:
-    """Keeps the folders that a command writes to out of the dataset that it reads."""
-    for setting, folder in folders.items():
-        if Path(folder).expanduser().resolve().is_relative_to(Path(dataset).expanduser().resolve()):
-            raise SemaugError(
-                f"{setting}={folder} lies inside the dataset, which semaug never writes to. "
-                f"Set {setting} to a folder outside it."
-            )

@@ -46,7 +46,8 @@ def episode_key(episode: Episode) -> str:
 
 def recording_keys(episode: Episode) -> tuple[str, str]:
     """Know a recording again after its videos are re-encoded: by its actions, and with its name."""
-    return key_of(episode.actions), key_of(episode.actions, episode.name)
+    content = episode.actions if episode.actions.size else episode_key(episode)
+    return key_of(content), key_of(content, episode.name)
 
 
 @cache

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from webdataset import TarWriter
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
@@ -25,19 +25,15 @@ FACTS = ("name", "instruction", "fps", "success", "provenance", *NAMES)
 
 def write_shard(path: Path, episode: Episode, codec: Codec) -> None:
     """Writes the tar, then its index, whose presence says that the tar is whole."""
-    checksums = {}
+    # Only now, since it imports torch.
+    from webdataset import TarWriter
+
     with atomic(path) as partial:
         with partial.open("wb") as file, TarWriter(file, encoder=False, mtime=0) as tar:
             for field, data in _fields(episode, codec):
                 tar.write({"__key__": path.stem, field: data})
-                checksums[field] = zlib.crc32(data)
-        with tarfile.open(partial) as written:
-            places = [(member.offset_data, member.size) for member in written]
-    members = {
-        field: [*place, checksum]
-        for (field, checksum), place in zip(checksums.items(), places, strict=True)
-    }
-    write_json(_index(path), {"format": FORMAT, "size": path.stat().st_size, "members": members})
+        index = _survey(partial)
+    write_json(_index(path), index)
 
 
 def is_whole(path: Path) -> bool:
@@ -53,7 +49,8 @@ class Shard:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._members = read_json(_index(path))["members"]
+        index = read_json(_index(path)) if _index(path).exists() else _survey(path)
+        self._members = index["members"]
 
     def member(self, field: str) -> bytes:
         offset, size, checksum = self._members[field]
@@ -64,8 +61,16 @@ class Shard:
             raise SemaugError(f"{self.path} is damaged. Delete it, and it will be made again.")
         return data
 
+    def jpegs(self, camera: int, steps: Sequence[int]) -> list[bytes]:
+        return [self.member(_frame(camera, step)) for step in steps]
+
     def episode(self) -> Episode:
-        facts = json.loads(self.member("json"))
+        facts = json.loads(self.member("json")) if "json" in self._members else {}
+        if "cameras" not in facts or facts.get("format") != FORMAT:
+            raise SemaugError(
+                f"{self.path} isn't a shard of this version of semaug. Unpack it if it is an "
+                "archive, or else upgrade."
+            )
         actions, state = (
             np.load(io.BytesIO(self.member(field)), allow_pickle=False)
             if field in self._members
@@ -94,10 +99,23 @@ class _Jpegs:
         return (self.length, *self.read([0]).shape[1:])
 
     def read(self, steps: Sequence[int]) -> Pixels:
-        return np.stack([decode(self.shard.member(_frame(self.camera, step))) for step in steps])
+        return np.stack([decode(file) for file in self.shard.jpegs(self.camera, steps)])
 
     def fingerprint(self) -> str:
         return f"{self.shard.path.stem}/{self.camera}"
+
+
+def _survey(path: Path) -> dict[str, Any]:
+    """The index of a tar, from the tar itself."""
+    members: dict[str, list[int]] = {}
+    with tarfile.open(path, "r:") as tar:
+        for member in tar:
+            if member.isreg() and (file := tar.extractfile(member)):
+                # Any other archive is given up at its first file.
+                if (field := member.name.partition(".")[2]) != "json" and not members:
+                    break
+                members[field] = [member.offset_data, member.size, zlib.crc32(file.read())]
+    return {"format": FORMAT, "size": path.stat().st_size, "members": members}
 
 
 def _fields(episode: Episode, codec: Codec) -> Iterator[tuple[str, bytes]]:

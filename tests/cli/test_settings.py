@@ -8,6 +8,7 @@ from omegaconf import OmegaConf
 
 from semaug.cli.build import build
 from semaug.cli.launch import CONF, quoted
+from semaug.cli.reading import READING
 from semaug.editors.sd15 import StableDiffusionEditor
 from semaug.models.rt1 import Architecture
 
@@ -28,7 +29,7 @@ def targets(node):
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_setting_is_an_argument_of_its_target(choice):
-    for_the_command = {"_target_", "path", "cameras", "demonstrations", "marks", "seed"}
+    for_the_command = {"_target_", *READING, "demonstrations", "marks", "seed"}
     for node in targets(settings("demo", choice, "init_from=RUN")):
         assert set(node) - for_the_command <= set(
             inspect.signature(get_object(node["_target_"])).parameters

@@ -1,7 +1,8 @@
 import pytest
 
 from semaug import SemaugError
-from semaug.data.pool import GIVE_UP, Growth
+from semaug.data.order import GIVE_UP
+from semaug.data.pool import Growth
 from semaug.data.vetoes import HEADER, read_vetoes
 from tests.support import toy
 

@@ -27,7 +27,7 @@ def test_it_makes_what_training_asks_for_first(tmp_path):
     assert [one.fresh for one in first] == [False, False, False, True]
 
 
-def test_episodes_are_chosen_by_the_number_in_their_names(tmp_path):
+def test_episodes_are_chosen_by_their_own_numbers(tmp_path):
     recordings = [toy.episode(7), toy.episode(2, instruction="wave"), toy.episode(11)]
     verdicts, _ = Preview([11, 7], 1).make(data(tmp_path, recordings=recordings))
     assert [one.source for one in verdicts] == ["toy 11", "toy 7"]

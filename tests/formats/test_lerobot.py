@@ -69,7 +69,7 @@ def test_absent_files_are_skipped_with_one_warning(tmp_path, caplog):
     (tmp_path / f"videos/chunk-000/{CAMERAS[0]}/episode_000000.mp4").unlink()
     assert [len(episode) for episode in open_dataset(tmp_path)] == [40, 9]
     (warning,) = caplog.messages
-    assert "episodes 0" in warning
+    assert "episodes without files: 0" in warning
     assert CAMERAS[1] in warning
 
 

@@ -12,6 +12,7 @@ from semaug.imagine.swap import Swap
 from semaug.masks.given import DatasetMasks
 from semaug.models.base import Optimiser
 from semaug.models.rt1 import RT1, Architecture
+from semaug.origin import Origin
 
 SIZE = 48
 TINY = Architecture(
@@ -44,6 +45,7 @@ def episode(seed=0, length=8, cameras=("front",), instruction="push the red cube
             "fps": fps,
             "masks": dict.fromkeys(cameras, masks),
             "name": f"toy {seed}",
+            "origin": Origin(seed),
             **more,
         }
     )

@@ -1,4 +1,4 @@
-"""Videos for people to watch."""
+"""Frames into a video file."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,10 +12,17 @@ from semaug.video import Pixels
 COLOURS = {"colorspace": "smpte170m", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
 
 
-def write_video(file: Path | BinaryIO, frames: Iterable[Pixels], fps: int, **options: str) -> None:
-    """H.264 in MP4, which every browser plays. Sides must be even, and `options` are x264's."""
-    with av.open(file, "w", format="mp4") as container:
+def write_video(
+    file: Path | BinaryIO,
+    frames: Iterable[Pixels],
+    fps: int,
+    pix_fmt: str = "yuv420p",
+    **options: str,
+) -> None:
+    """H.264 in MP4, with x264's `options`. Every browser plays yuv420p, which needs even sides."""
+    with av.open(file.absolute() if isinstance(file, Path) else file, "w", "mp4") as container:
         stream = container.add_stream("libx264", fps, options=COLOURS | options)
+        stream.pix_fmt = pix_fmt
         for number, frame in enumerate(frames):
             if number == 0:
                 stream.height, stream.width = frame.shape[:2]

@@ -1,0 +1,10 @@
+# `semaug inspect data.path=DIR`
+defaults:
+  - folders
+  - data: source
+  - _self_
+
+cache_dir: null # taken, as by every command; inspecting caches nothing
+
+data:
+  path: ${required:}

@@ -1,0 +1,55 @@
+"""Lists of phrases from text files, as in `augment.prompts=tables.txt`."""
+
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from semaug.errors import SemaugError
+
+LISTS = ("prompts", "target", "target_task")
+MAX_BYTES = 2**20
+# Byte-order marks of joined files, zero-width spaces, and the end mark of DOS.
+UNSEEN = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
+
+
+def with_prompt_files(settings: dict[str, Any]) -> dict[str, Any]:
+    """Each file's phrases in its place, so that a resumed run notices when the file has changed."""
+    read = {"augment": _read(settings["augment"])} if settings.get("augment") else {}
+    if settings.get("also"):
+        read["also"] = {name: _read(recipe) for name, recipe in settings["also"].items()}
+    return settings | read
+
+
+def read_phrases(file: str) -> list[str]:
+    """One a line. Lines that are blank, or start with #, are skipped."""
+    if not (path := Path(file).expanduser()).is_file():
+        raise SemaugError(f"There is no file {path}. Give a text file with one phrase a line.")
+    if path.stat().st_size > MAX_BYTES:
+        raise SemaugError(f"{path} is above the limit of 1 MiB. Give a list of phrases.")
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    # UTF-16 without a byte-order mark decodes, with zeros between its letters.
+    if "\0" in text:
+        raise SemaugError(f"{path} isn't UTF-8 text. Save it with the encoding UTF-8.")
+    visible = unicodedata.normalize("NFC", text).translate(UNSEEN)
+    lines = (" ".join(line.split()) for line in visible.splitlines())
+    if not (phrases := [line for line in lines if line and not line.startswith("#")]):
+        raise SemaugError(f"{path} is empty. Write one phrase on each line.")
+    return phrases
+
+
+def _read(recipe: dict[str, Any]) -> dict[str, Any]:
+    read = {}
+    for key in LISTS:
+        items: list[Any] = given if isinstance(given := recipe.get(key), list) else [given]
+        if any(map(_is_file, items)):
+            lists = (read_phrases(one) if _is_file(one) else [one] for one in items)
+            read[key] = [phrase for phrases in lists for phrase in phrases]
+    return recipe | read
+
+
+def _is_file(item: object) -> bool:
+    """By its ending alone, so that a prompt never depends on what lies in the folder."""
+    return isinstance(item, str) and item.lower().endswith((".txt", ".text", ".csv", ".md", ".lst"))

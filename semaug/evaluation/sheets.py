@@ -1,0 +1,38 @@
+"""Pictures with a captioned strip of frames for each episode."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from semaug.episode import Episode
+from semaug.store.files import atomic
+
+COLUMNS, WIDEST, TALLEST = 6, 320, 192
+CAPTION = 26
+
+
+def strip(episode: Episode) -> Image.Image:
+    """A few steps of every camera."""
+    count = max(2, COLUMNS // len(episode.frames))
+    # The middle of each part: at the very ends, the arm is often out of view.
+    steps = [len(episode) * (2 * part + 1) // (2 * count) for part in range(count)]
+    frames = [frame for camera in episode.frames for frame in episode.video(camera).read(steps)]
+    tiles = [Image.fromarray(frame) for frame in frames]
+    height = max(1, min(TALLEST, *(WIDEST * tile.height // tile.width for tile in tiles)))
+    tiles = [tile.resize((max(1, height * tile.width // tile.height), height)) for tile in tiles]
+    tiles = [ImageOps.expand(tile, (2, 0)) for tile in tiles]
+    row = Image.new("RGB", (sum(tile.width for tile in tiles), height + CAPTION))
+    for number, tile in enumerate(tiles):
+        row.paste(tile, (sum(left.width for left in tiles[:number]), CAPTION))
+    caption = " ".join(f"{episode.name}: {episode.instruction}".split())
+    ImageDraw.Draw(row).text((6, 4), caption, font=ImageFont.load_default(15))
+    return row
+
+
+def save_sheet(strips: Sequence[Image.Image], path: Path) -> None:
+    sheet = Image.new("RGB", (max(row.width for row in strips), sum(row.height for row in strips)))
+    for number, row in enumerate(strips):
+        sheet.paste(row, (0, sum(above.height for above in strips[:number])))
+    with atomic(path) as partial:
+        sheet.save(partial, "PNG")

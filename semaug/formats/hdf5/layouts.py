@@ -1,0 +1,127 @@
+"""How robomimic, LIBERO and ALOHA each lay episodes out in an HDF5 file."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from semaug.errors import SemaugError, listing
+from semaug.formats.choosing import is_depth
+
+# The rate of ALOHA's recorder, which doesn't store it.
+ALOHA_FPS = 50.0
+# Usual groups of columns, by the names that `column_name` gives.
+ACTIONS = (["actions"], ["action", "base_action"], ["action"])
+STATES = (
+    [f"observation.robot0_{name}" for name in ("eef_pos", "eef_quat", "gripper_qpos")],
+    ["observation.ee_states", "observation.gripper_states"],
+    ["observation.qpos"],
+    ["observation.state"],
+)
+
+
+@dataclass(frozen=True)
+class Demo:
+    """One episode in a file.
+
+    Attributes:
+        group: Holds all that was recorded of it.
+        images: Its group of cameras, within that.
+    """
+
+    layout: str
+    path: Path
+    group: str
+    images: str
+    cameras: tuple[str, ...]
+    number: int | None
+    instruction: str = ""
+    fps: float | None = None
+    upside_down: bool = False
+
+
+class UnknownLayout(SemaugError):
+    pass
+
+
+def demos(path: Path, split: str | None) -> Iterator[Demo]:
+    with h5py.File(path, "r", locking=False) as file:
+        if isinstance(images := file.get("observations/images"), h5py.Group) and "action" in file:
+            if split is not None:
+                raise SemaugError(f"{path} has no splits. Leave out data.split.")
+            yield _aloha(path, file.attrs, images)
+        elif isinstance(data := file.get("data"), h5py.Group) and any(map(_number, data)):
+            yield from _robomimic(path, file, split)
+        else:
+            raise UnknownLayout(
+                f"{path} has an unknown layout: it holds {listing(file)}. semaug reads robomimic's "
+                "and LIBERO's (data/demo_0/actions) and ALOHA's (action, observations/images)."
+            )
+
+
+def column_name(key: str) -> str:
+    return re.sub(r"^(obs|observations)\.", "observation.", key.replace("/", "."))
+
+
+def _aloha(path: Path, attributes: Mapping[str, Any], images: h5py.Group) -> Demo:
+    number = _number(path.stem)
+    return Demo(
+        "ALOHA",
+        path,
+        "/",
+        "observations/images",
+        tuple(name for name in images if not is_depth(name)),
+        int(number[1]) if number else None,
+        fps=float(attributes.get("fps", attributes.get("frame_rate", ALOHA_FPS))),
+    )
+
+
+def _robomimic(path: Path, file: h5py.File, split: str | None) -> Iterator[Demo]:
+    data = file["data"]
+    # By number, since HDF5 lists demo_10 before demo_2.
+    names = sorted((int(found[1]), name) for name in data if (found := _number(name)))
+    if split is not None:
+        if split not in (masks := list(file.get("mask", ()))):
+            raise SemaugError(f"{path} has no split {split!r}, only {listing(masks, 40)}.")
+        chosen = set(file["mask"][split].asstr()[()])
+        if not (names := [(number, name) for number, name in names if name in chosen]):
+            raise SemaugError(f"{path} holds no demo of the split {split!r}. Choose another.")
+    task = _json(data, "problem_info").get("language_instruction", "")
+    rate = _json(data, "env_args").get("env_kwargs", {}).get("control_freq")
+    convention = np.array(data.attrs.get("macros_image_convention", "opengl")).astype(str)
+    is_camera: dict[str, bool] = {}
+    for number, name in names:
+        keys = list(data[name].get("obs", ()))
+        # Once for each name, since a file may hold thousands of demos.
+        is_camera |= {key: _is_camera(data[name]["obs"][key]) for key in {*keys} - {*is_camera}}
+        libero = bool(task) or "agentview_rgb" in keys
+        yield Demo(
+            "LIBERO" if libero else "robomimic",
+            path,
+            f"data/{name}",
+            "obs",
+            tuple(key for key in keys if is_camera[key] and not is_depth(key)),
+            number,
+            "".join(task).strip('"') or _json(data[name], "ep_meta").get("lang") or "",
+            float(rate) if rate else None,
+            upside_down=libero and convention == "opengl",
+        )
+
+
+def _is_camera(node: Any) -> bool:
+    if not isinstance(node, h5py.Dataset) or node.dtype != np.uint8 or node.ndim != 4:
+        return False
+    return node.shape[3] in (3, 4) or node.shape[1] == 3
+
+
+def _json(node: h5py.Group, attribute: str) -> dict[str, Any]:
+    return json.loads(node.attrs.get(attribute) or "{}")
+
+
+def _number(name: str) -> re.Match[str] | None:
+    return re.fullmatch(r"(?:demo|episode)_?(\d+)", name)

@@ -1,0 +1,183 @@
+"""HDF5 files. No handle outlives a read, since none survives a fork or a pickle."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import h5py
+import numpy as np
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError, listing
+from semaug.formats.base import (
+    Choice,
+    Contents,
+    Read,
+    check_paired,
+    check_size,
+    check_steps,
+    reading,
+)
+from semaug.formats.choosing import (
+    as_instruction,
+    choose_columns,
+    common_cameras,
+    undecided,
+    vectors,
+)
+from semaug.formats.hdf5.layouts import ACTIONS, STATES, Demo, UnknownLayout, column_name, demos
+from semaug.formats.pictures import Pictures
+from semaug.origin import Column, Columns, Origin
+from semaug.store.keys import file_key, key_of
+from semaug.video import Frames, Pixels, Video
+
+
+def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents:
+    found: list[Demo] = []
+    failed: dict[Path, SemaugError] = {}
+    for path in files:
+        try:
+            with reading(path):
+                found += list(demos(path, choice.split))
+        except SemaugError as error:
+            failed[path] = error
+    if not found:
+        raise next(iter(failed.values()))
+    if not any(demo.cameras for demo in found):
+        raise SemaugError(
+            f"{root} has no camera images, and semaug needs at least one. robomimic's "
+            "dataset_states_to_obs.py renders them."
+        )
+    cameras = common_cameras([demo.cameras for demo in found], choice)
+
+    # Their own numbers, unless several files use the same ones.
+    own = [demo.number for demo in found]
+    numbers: Any = own if None not in own and len(set(own)) == len(own) else range(len(own))
+    reads: dict[int, Read] = {}
+    lacking = []
+    for number, demo in sorted(zip(numbers, found, strict=True), key=lambda pair: pair[0]):
+        name = f"episode {number}"
+        if number != demo.number or not set(cameras) <= set(demo.cameras):
+            name = f"{demo.path.name} {demo.group.rpartition('/')[2]}".strip()
+        if set(cameras) <= set(demo.cameras):
+            reads[number] = partial(_episode, demo, cameras, choice, name, number)
+        else:
+            lacking.append(name)
+    if not reads:
+        raise SemaugError(f"No episode of {root} has all of {listing(cameras)}. Choose fewer.")
+    unknown = [path for path, error in failed.items() if isinstance(error, UnknownLayout)]
+    # A damaged file stays in, so that reading it names it.
+    damaged = [error for path, error in failed.items() if path not in unknown]
+    reads |= {n: partial(_refuse, error) for n, error in enumerate(damaged, max(numbers) + 1)}
+    rare = {name for demo in found for name in demo.cameras if choice.cameras is None} - {*cameras}
+    skipped = {
+        "episodes that lack a camera": lacking,
+        "cameras that most episodes lack": sorted(rare),
+        "files of an unknown layout": [path.name for path in unknown],
+    }
+    return Contents(f"HDF5, as {found[0].layout} writes it", reads, skipped)
+
+
+def _episode(demo: Demo, cameras: Sequence[str], choice: Choice, name: str, number: int) -> Episode:
+    with _opened(demo) as group:
+        arrays = _arrays(demo, group)
+        if not (actions := choose_columns(arrays, choice.actions, *ACTIONS)):
+            raise undecided(demo.path, arrays)
+        state = choose_columns(arrays, choice.state, *STATES)
+        check_steps(demo.path, steps := len(arrays[actions[0]]))
+        for key in (*actions, *state):
+            check_paired(demo.path, key, len(arrays[key]), steps)
+        columns = {key: _column(arrays[key]) for key in (*actions, *state)}
+        return Episode(
+            Frames({camera: _video(demo, group, camera, steps) for camera in cameras}),
+            instruction=as_instruction(demo.instruction),
+            fps=demo.fps,
+            name=name,
+            origin=Origin(
+                number,
+                partial(_other_columns, demo, steps),
+                notes=("Frames are flipped top to bottom, to be upright",) * int(demo.upside_down),
+            ),
+            **vectors(columns, actions, state),
+        )
+
+
+def _other_columns(demo: Demo, steps: int) -> Columns:
+    with _opened(demo) as group:
+        arrays = _arrays(demo, group).items()
+        return {name: _column(node) if len(node) == steps else None for name, node in arrays}
+
+
+def _arrays(demo: Demo, group: h5py.Group) -> dict[str, h5py.Dataset]:
+    """All but the cameras, and `next_obs`, which would repeat their unedited frames."""
+    keys: list[str] = []
+    group.visit(keys.append)
+    images = [f"{demo.images}/{camera}" for camera in demo.cameras]
+    kept = (key for key in keys if key not in (*images, "compress_len") and "next_obs/" not in key)
+    nodes = {column_name(key): group[key] for key in kept}
+    return {name: node for name, node in nodes.items() if getattr(node, "shape", None)}
+
+
+def _column(node: h5py.Dataset) -> Column | None:
+    if h5py.check_string_dtype(_own(node).dtype):
+        return Column(node.asstr("utf-8", "replace")[()].astype(str))
+    return Column(node[()]) if node.dtype.kind in "biuf" else None
+
+
+def _video(demo: Demo, group: h5py.Group, camera: str, steps: int) -> Video:
+    node = _own(group[demo.images][camera])
+    check_paired(demo.path, f"{camera}'s frames", len(node), steps)
+    if node.ndim < 3:
+        # ALOHA hands RGB to OpenCV's encoder, which takes it for BGR.
+        return Pictures(demo.path, steps, partial(_files, demo, camera), swapped=True)
+    if node.dtype != np.uint8 or node.ndim != 4 or not {3, 4} & {node.shape[1], node.shape[3]}:
+        raise ValueError(f"{camera} is {node.dtype} {node.shape}, and not uint8 (T, H, W, 3)")
+    size = node.shape[1:3] if node.shape[3] in (3, 4) else node.shape[2:]
+    check_size(demo.path, *size)
+    return _Array(demo, camera, (steps, *size, 3))
+
+
+@dataclass(frozen=True)
+class _Array:
+    demo: Demo
+    camera: str
+    shape: tuple[int, ...]
+
+    def read(self, steps: Sequence[int]) -> Pixels:
+        pixels = np.empty((len(steps), *self.shape[1:]), np.uint8)
+        with _opened(self.demo) as group:
+            node = group[self.demo.images][self.camera]
+            for frame, step in zip(pixels, steps, strict=True):
+                stored = node[step] if node.shape[3] in (3, 4) else np.moveaxis(node[step], 0, -1)
+                frame[:] = stored[:: -1 if self.demo.upside_down else 1, :, :3]
+        return pixels
+
+    def fingerprint(self) -> str:
+        return key_of(file_key(self.demo.path), self.demo.group, self.camera)
+
+
+def _files(demo: Demo, camera: str, steps: Sequence[int]) -> list[bytes]:
+    """With the zeros that pad them, which a decoder never reaches."""
+    with _opened(demo) as group:
+        node = group[demo.images][camera]
+        return [bytes(node[step]) for step in steps]
+
+
+@contextmanager
+def _opened(demo: Demo) -> Iterator[h5py.Group]:
+    # Many chunks of frames, or one that spans several steps is inflated again for each.
+    with reading(demo.path), h5py.File(demo.path, "r", locking=False, rdcc_nbytes=2**26) as file:
+        yield file[demo.group]
+
+
+def _own(node: h5py.Dataset) -> h5py.Dataset:
+    if node.external or node.is_virtual:
+        raise ValueError(f"{node.name} is stored in other files")
+    return node
+
+
+def _refuse(error: SemaugError) -> NoReturn:
+    raise error

@@ -1,0 +1,205 @@
+"""RLDS datasets as TensorFlow Datasets writes them, Open X-Embodiment among them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError, listing
+from semaug.formats.base import Choice, Contents, check_paired, check_size, check_steps, reading
+from semaug.formats.choosing import (
+    as_instruction,
+    choose_cameras,
+    choose_columns,
+    is_depth,
+    undecided,
+    vectors,
+)
+from semaug.formats.pictures import Pictures
+from semaug.formats.rlds.records import example, offsets
+from semaug.formats.rlds.schema import read_schema
+from semaug.origin import EMBEDDING, Column, Columns, Origin
+from semaug.store.files import read_json
+from semaug.video import Frames
+
+SHARD = re.compile(r".*-(?P<split>\w+)\.tfrecord(-(?P<number>\d+)(-of-(?P<of>\d+))?)?")
+# RT-1's first action token: the place of the 1 in its `terminate_episode`.
+MODE = "action.mode"
+# Parts of an action that go side by side, in RT-1's order. That of features.json is by chance.
+PARTS = (
+    *("world_vector", "rotation_delta", "target_pose"),
+    *("future.xyz_residual", "future.axis_angle_residual", "future.target_close"),
+    *("gripper_closedness_action", "open_gripper", "close_gripper"),
+    *("base_displacement_vertical_rotation", "base_displacement_vector"),
+)
+STATES = ("state", "robot_state", "proprio", "robot_obs")
+TEXTS = ("language_instruction", "natural_language_instruction", "instruction", "task_code")
+SUCCESS = ("aspects.success", "success", "episode_metadata.success")
+
+
+def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents:
+    if not (root / "features.json").exists():
+        raise SemaugError(f"{root} has no features.json. Download that and dataset_info.json too.")
+    split, shards = _shards(root, choice.split)
+    dataset, stated = _Dataset(root, choice), _shard_lengths(root, split)
+    reads, absent, start = {}, list[int](), 0
+    for place in sorted({*shards, *range(len(stated))}):
+        found = list(offsets(shards[place])) if place in shards else []
+        for number, offset in enumerate(found, start):
+            reads[number] = partial(dataset.episode, shards[place], offset, number)
+        stop = start + max(len(found), *stated[place : place + 1], 0)
+        absent += range(start + len(found), min(stop, start + 10**6))
+        start = stop
+    if not reads:
+        raise SemaugError(f"{listing(map(str, shards.values()), 3)} is empty. Download it again.")
+    return Contents(f"RLDS, split {split}", reads, {"episodes without records": absent})
+
+
+class _Dataset:
+    def __init__(self, root: Path, choice: Choice) -> None:
+        self.steps, self.whole = read_schema(root / "features.json")
+        if not self.steps:
+            raise SemaugError(f"{root} is a TensorFlow dataset without `steps`, so it isn't RLDS.")
+        images = {
+            name.removeprefix("observation."): feature
+            for name, feature in self.steps.items()
+            if feature.is_camera and (choice.cameras or not is_depth(name))
+        }
+        if not images:
+            raise SemaugError(f"{root} has no camera images, and semaug needs at least one.")
+        self.cameras = {name: images[name] for name in choose_cameras([*images], choice.cameras)}
+        for feature in self.cameras.values():
+            check_size(root, *(*feature.shape, 0, 0)[:2])
+        self.others = [
+            name
+            for name, feature in self.steps.items()
+            if not feature.is_camera and not EMBEDDING.search(name)
+        ]
+        ending, base = map(self.steps.get, ("action.terminate_episode", f"action.{PARTS[-1]}"))
+        self.has_mode = bool(base and ending and ending.shape == (3,))
+        self.actions = self._actions(root, choice)
+        usual = ([f"observation.{name}"] for name in STATES)
+        self.state = choose_columns(self.others, choice.state, *usual)
+        self.texts = [
+            name
+            for text in TEXTS
+            for name, feature in (self.steps | self.whole).items()
+            if name.rpartition(".")[2] == text and feature.dtype == "string"
+        ]
+
+    def episode(self, path: Path, offset: int, number: int) -> Episode:
+        record = example(path, offset)
+        with reading(path):
+            columns, recorded, steps = self._columns(path, record, [*self.actions, *self.state])
+            for camera, feature in self.cameras.items():
+                check_paired(path, f"{camera}'s frames", len(record[feature.key]), recorded)
+            texts = [as_instruction(text) for text in self._values(record, self.texts)]
+            success = self._values(record, SUCCESS)
+            notes = ("The last step is left out, since its action is a filler",)
+            videos = {
+                camera: Pictures(path, steps, partial(_files, path, offset, feature.key))
+                for camera, feature in self.cameras.items()
+            }
+            return Episode(
+                Frames(videos),
+                instruction=next(filter(None, texts), ""),
+                success=any(success) if success else None,
+                name=f"episode {number}",
+                origin=Origin(
+                    number,
+                    partial(self.other_columns, path, offset),
+                    notes=notes * (steps < recorded),
+                ),
+                **vectors(columns, self.actions, self.state),
+            )
+
+    def other_columns(self, path: Path, offset: int) -> Columns:
+        with reading(path):
+            return self._columns(path, example(path, offset), self.others)[0]
+
+    def _values(self, record: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+        """All that these features hold, of those that there are."""
+        features = filter(None, map((self.steps | self.whole).get, names))
+        arrays = (feature.array(record) for feature in features)
+        return [value for array in arrays if array is not None for value in array.ravel().tolist()]
+
+    def _columns(
+        self, path: Path, record: Mapping[str, Any], names: Collection[str]
+    ) -> tuple[Columns, int, int]:
+        """With how many steps were recorded, and how many of them are kept."""
+
+        def values(name: str) -> Any:
+            if name == MODE and self.has_mode:
+                return values("action.terminate_episode").argmax(1)
+            return self.steps[name].array(record)
+
+        arrays = {name: values(name) for name in dict.fromkeys([*self.actions, *names])}
+        if lacking := [name for name in self.actions if arrays[name] is None]:
+            raise KeyError(lacking[0])
+        check_steps(path, recorded := len(arrays[self.actions[0]]))
+        for name in {*self.actions, *self.state} & {*arrays}:
+            if arrays[name] is not None:
+                check_paired(path, name, len(arrays[name]), recorded)
+        steps = recorded - _ends_in_filler(record, [arrays[name] for name in self.actions])
+        columns = {
+            name: Column(one[:steps]) if one is not None and len(one) == recorded else None
+            for name, one in arrays.items()
+            if name in names
+        }
+        return columns, recorded, steps
+
+    def _actions(self, root: Path, choice: Choice) -> list[str]:
+        names = [*self.others, *[MODE] * self.has_mode]
+        parts = [name for name in self.others if name.startswith("action.")]
+        moving = [name for name in parts if "terminate" not in name]
+        known = [f"action.{name}" for name in PARTS if f"action.{name}" in moving]
+        together = known if len(known) == len(moving) else moving * (len(moving) == 1)
+        usual = ["action"], ["actions"], [*[MODE] * self.has_mode, *together] * bool(together)
+        if chosen := choose_columns(names, choice.actions, *usual):
+            return chosen
+        raise undecided(root, parts or names)
+
+
+def _ends_in_filler(record: Mapping[str, Any], actions: Sequence[np.ndarray]) -> bool:
+    """RLDS lets the last action be anything. Many datasets hold a true one there, and some none."""
+    if not any(record.get("steps/is_last", [])[-1:]) or len(actions[0]) < 2:
+        return False
+    before, last = (np.concatenate([part[n].ravel() for part in actions]) for n in (-2, -1))
+    return bool(not np.isfinite(last).all() or (before.any() and not last.any()))
+
+
+def _files(path: Path, offset: int, key: str, steps: Sequence[int]) -> list[bytes]:
+    files = example(path, offset)[key]
+    return [files[step] for step in steps]
+
+
+def _shards(root: Path, wanted: str | None) -> tuple[str, dict[int, Path]]:
+    splits: dict[str, dict[int, Path]] = defaultdict(dict)
+    for path in sorted(root.iterdir()):
+        if (found := SHARD.fullmatch(path.name)) and not path.name.startswith("."):
+            splits[found["split"]][int(found["number"] or 0)] = path
+    if not splits and any(root.glob("*.array_record*")):
+        raise SemaugError(
+            f"{root} is stored as array_record, and semaug reads tfrecord. Download that kind, or "
+            "build the dataset again with file_format='tfrecord'."
+        )
+    if not splits:
+        raise SemaugError(f"{root} has a schema but no records. Download its .tfrecord files too.")
+    split = wanted or ("train" if len(splits) > 1 else next(iter(splits)))
+    if split not in splits:
+        raise SemaugError(f"{root} has no split {split!r}. Set data.split to {listing(splits)}.")
+    return split, splits[split]
+
+
+def _shard_lengths(root: Path, split: str) -> list[int]:
+    """They keep an episode's number the same when other shards weren't downloaded."""
+    if not (path := root / "dataset_info.json").exists():
+        return []
+    with reading(path):
+        splits = {one["name"]: one for one in read_json(path).get("splits", [])}
+        return [int(length) for length in splits.get(split, {}).get("shardLengths", [])]

@@ -1,0 +1,81 @@
+"""What `features.json` says of an RLDS episode, and its values as arrays."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semaug.formats.base import reading
+from semaug.store.files import read_json
+
+
+@dataclass(frozen=True)
+class Feature:
+    """
+    Attributes:
+        key: Its name in a record.
+        kind: "tensor", "image", "text" and so on. A sequence within a step is "ragged".
+        shape: For one step, with -1 where it varies.
+    """
+
+    key: str
+    kind: str
+    shape: tuple[int, ...]
+    dtype: str
+    encoding: str
+
+    @property
+    def is_camera(self) -> bool:
+        # Depth maps are images too, of one channel or of another type.
+        return self.kind == "image" and self.dtype == "uint8" and self.shape[-1:] != (1,)
+
+    def array(self, record: Mapping[str, Sequence[Any]]) -> NDArray[Any] | None:
+        """(T, *shape), or None if its steps make no array."""
+        if self.kind in ("image", "ragged") or -1 in self.shape or self.key not in record:
+            return None
+        values = record[self.key]
+        if self.dtype == "string":
+            # Some builders pad text with zeros, or cut it inside a character.
+            texts = [value.decode(errors="replace").rstrip("\0") for value in values]
+            return np.array(texts, str).reshape(-1, *self.shape)
+        if self.encoding == "none":
+            # Every integer is stored as int64.
+            return np.array(values).astype(self.dtype).reshape(-1, *self.shape)
+        size = prod(self.shape) * np.dtype(self.dtype).itemsize
+        if self.encoding == "zlib":
+            values = [zlib.decompressobj().decompress(value, size + 1) for value in values]
+        return np.frombuffer(b"".join(values), self.dtype).reshape(len(values), *self.shape)
+
+
+def read_schema(path: Path) -> tuple[dict[str, Feature], dict[str, Feature]]:
+    """The features of each step and those of a whole episode, by names with dots."""
+    with reading(path):
+        leaves = sorted(_leaves(read_json(path), ()), key=lambda leaf: leaf.key)
+    named = {leaf.key.replace("/", "."): leaf for leaf in leaves}
+    steps = {name[6:]: leaf for name, leaf in named.items() if name.startswith("steps.")}
+    return steps, {name: leaf for name, leaf in named.items() if not name.startswith("steps.")}
+
+
+def _leaves(node: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[Feature]:
+    kind = next((key for key in node if isinstance(node[key], dict)), "unknown")
+    details = node.get(kind, {})
+    if kind == "featuresDict":
+        for name, child in details["features"].items():
+            yield from _leaves(child, (*path, name))
+    elif kind == "sequence" and path == ("steps",):
+        yield from _leaves(details["feature"], path)
+    else:
+        dtypes = {"text": "string", "classLabel": "int64", "image": "uint8"}
+        known = kind in (*dtypes, "tensor") or "dtype" in details
+        yield Feature(
+            "/".join(path),
+            kind if known else "ragged",
+            tuple(map(int, details.get("shape", {}).get("dimensions", ()))),
+            details.get("dtype", dtypes.get(kind, "")),
+            details.get("encoding", "none"),
+        )

@@ -1,0 +1,135 @@
+"""One or several datasets as one, with the episodes and the steps that the user asks for."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError, listing, ranges
+from semaug.formats.base import Choice, Contents, Read
+from semaug.formats.choosing import as_list
+from semaug.formats.finding import KNOWN, contents_of, locate
+from semaug.formats.timing import at_rate, without_idle_start
+from semaug.progress import progress
+
+Location = str | PathLike[str]
+Names = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The arguments of `open_dataset`, which describes them."""
+
+    path: Location | Sequence[Location]
+    cameras: Names | None = None
+    actions: Names | None = None
+    state: Names | None = None
+    split: str | None = None
+    episodes: int | str | Sequence[int | str] | None = None
+    task: Names | None = None
+    instruction: str | Sequence[str | None] | None = None
+    fps: float | None = None
+    recorded_fps: float | None = None
+    absolute: bool = False
+    trim_idle: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("fps", "recorded_fps"):
+            rate = getattr(self, name)
+            if rate is not None and (type(rate) not in (int, float) or not 0 < rate < 1e6):
+                raise SemaugError(f"data.{name} must be a number above 0, not {rate!r}.")
+        for name in ("absolute", "trim_idle"):
+            if not isinstance(given := getattr(self, name), bool):
+                raise SemaugError(f"data.{name} must be true or false, not {given!r}.")
+        if not self.paths or "" in self.paths:
+            raise SemaugError(f"data.path is empty. Give {KNOWN}.")
+        if len(as_list(self.instruction)) not in (1, len(self.paths)):
+            raise SemaugError(
+                "data.instruction takes one text, or a list with one for each dataset. Put quotes "
+                "around a text that has commas."
+            )
+
+    @property
+    def paths(self) -> list[Location]:
+        return [one if isinstance(one, PathLike) else str(one) for one in as_list(self.path)]
+
+    def contents(self) -> Contents:
+        """Each dataset's episodes keep their numbers, counted on from those of the one before."""
+        split = None if self.split is None else str(self.split)
+        choice = Choice(_names(self.cameras), _names(self.actions), _names(self.state), split)
+        roots = [locate(path) for path in self.paths]
+        if len({root.resolve() for root in roots}) < len(roots):
+            raise SemaugError("data.path lists one dataset twice. Give each once.")
+        reads: dict[int, Read] = {}
+        stored: dict[int, Read] = {}
+        layouts, skipped = [], dict[str, Sequence[Any]]()
+        instructions = as_list(self.instruction) * len(roots)
+        for given, root, instruction in zip(self.paths, roots, instructions, strict=False):
+            own, first = contents_of(root, choice), max(reads, default=-1) + 1
+            name = root.resolve().name if Path(given).expanduser().exists() else str(given)
+            for number, read in own.episodes.items():
+                stored[first + number] = read
+                reads[first + number] = partial(self._read, read, first + number, name, instruction)
+            layouts.append(own.layout)
+            where = f" in {name}" * (len(roots) > 1)
+            skipped |= {why + where: names for why, names in own.skipped.items() if names}
+        kept = self._with_task(stored, self._numbered(list(reads)))
+        return Contents(", ".join(dict.fromkeys(layouts)), {n: reads[n] for n in kept}, skipped)
+
+    def _read(self, read: Read, number: int, dataset: str, instruction: object) -> Episode:
+        episode = read()
+        assert episode.origin is not None
+        episode = replace(
+            episode,
+            fps=float(self.recorded_fps) if self.recorded_fps else episode.fps,
+            name=f"{episode.name} of {dataset}" if len(self.paths) > 1 else episode.name,
+            origin=replace(episode.origin, number=number, dataset=dataset),
+        )
+        if instruction is not None:
+            episode = episode.reworded(str(instruction).strip())
+        if self.trim_idle:
+            episode = without_idle_start(episode, self.absolute)
+        return at_rate(episode, self.fps, self.absolute) if self.fps else episode
+
+    def _numbered(self, present: list[int]) -> list[int]:
+        if self.episodes is None:
+            return present
+        chosen: dict[int, None] = {}
+        for given in as_list(self.episodes):
+            if not (found := re.fullmatch(r"(\d+)(?: ?- ?(\d+))?", str(given).strip())):
+                raise SemaugError(
+                    f"data.episodes takes numbers and ranges, as in [0,4,10-19], not {given!r}. "
+                    "To choose by instruction, set data.task."
+                )
+            first, last = int(found[1]), int(found[2] or found[1])
+            if not (within := [number for number in present if first <= number <= last]):
+                raise SemaugError(f"There is no episode {given}. Choose from {ranges(present)}.")
+            chosen |= dict.fromkeys(within)
+        if not chosen:
+            raise SemaugError(f"data.episodes is empty. Choose from {ranges(present)}.")
+        return list(chosen)
+
+    def _with_task(self, stored: dict[int, Read], numbers: list[int]) -> list[int]:
+        if self.task is None:
+            return numbers
+        texts = {number: stored[number]().instruction for number in progress(numbers, "Reading")}
+        wanted = [_plain(str(one)) for one in as_list(self.task)]
+        if kept := [n for n, text in texts.items() if any(one in _plain(text) for one in wanted)]:
+            return kept
+        raise SemaugError(
+            f"No instruction contains {listing(as_list(self.task))}. The episodes say "
+            f"{listing(dict.fromkeys(texts.values()))}."
+        )
+
+
+def _names(given: Names | None) -> list[str] | None:
+    return None if given is None else [str(name) for name in as_list(given)]
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -1,0 +1,100 @@
+"""Fewer steps of an episode: at a lower rate, or without the wait before the robot moves.
+
+A step's frames, state and action always stay together, and no value is ever interpolated.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.origin import Columns
+from semaug.store.keys import key_of
+from semaug.video import Floats, Frames, Pixels, Video
+
+# A number has moved once it is this share of its range, and this many times its noise, away.
+OF_RANGE, OF_NOISE = 0.02, 4
+
+
+def at_rate(episode: Episode, fps: float, absolute: bool) -> Episode:
+    """The steps nearest to each tick of a slower clock. An episode without a rate takes this."""
+    if episode.fps is None or np.isclose(episode.fps, fps, rtol=2e-3):
+        return replace(episode, fps=float(fps))
+    if fps > episode.fps:
+        raise SemaugError(
+            f"data.fps={fps:g} is above the recording's {episode.fps:g} Hz, and semaug makes up no "
+            "steps. If the dataset states a wrong rate, set data.recorded_fps instead."
+        )
+    if episode.actions.size and not absolute:
+        raise SemaugError(
+            f"Going from {episode.fps:g} to {fps:g} Hz drops steps, and with them the motion of "
+            "actions that are changes or speeds. If yours are targets, add data.absolute=true."
+        )
+    steps = np.floor(np.arange(0, len(episode) - 0.501, episode.fps / fps) + 0.5).astype(int)
+    note = f"Steps are dropped, from {episode.fps:g} to {fps:g} Hz"
+    return replace(_keep(episode, steps, note), fps=float(fps))
+
+
+def without_idle_start(episode: Episode, absolute: bool) -> Episode:
+    """From the last step at which the robot still rests. In doubt it keeps more."""
+    if not episode.actions.size:
+        raise SemaugError("data.trim_idle goes by actions and state, which videos don't have.")
+    actions, rest = episode.actions, episode.actions[0]
+    if episode.state is None and not absolute:
+        # A steady speed is motion too, and only a gripper rests at anything but zero.
+        grips = [("grip" in name.lower()) for name in episode.action_names or [""] * len(rest)]
+        grips[-1] |= len(np.unique(actions[:, -1])) <= 2
+        rest = np.where(grips, rest, 0)
+    moving = _away(actions, rest)
+    if episode.state is not None:
+        moving |= _away(episode.state, episode.state[0])
+    if (first := max(int(moving.argmax()) - 1, 0)) == 0:
+        return episode
+    return _keep(episode, np.arange(first, len(episode)), "The idle start is trimmed")
+
+
+def _away(values: Floats, rest: Floats) -> NDArray[np.bool_]:
+    """The steps (T,) from which some number stays away from its resting value for three steps."""
+    noise = np.median(np.abs(np.diff(values, 2, axis=0)), axis=0) if len(values) > 2 else 0
+    reach = np.ptp(values, axis=0)
+    # A restless number's noise must not hide that it moves as far as any other.
+    limit = np.maximum(OF_RANGE * reach, np.minimum(OF_NOISE * noise, OF_RANGE * reach.max()))
+    away = np.pad(np.abs(values - rest) > limit, ((0, 2), (0, 0)), "edge")
+    return np.asarray((away[:-2] & away[1:-1] & away[2:]).any(1))
+
+
+def _keep(episode: Episode, steps: NDArray[np.int64], note: str) -> Episode:
+    origin = episode.origin
+    assert origin is not None
+    columns = partial(_columns_at, origin.columns, steps)
+    return replace(
+        episode,
+        frames=Frames({name: _Some(episode.video(name), steps) for name in episode.frames}),
+        actions=episode.actions[steps],
+        state=None if episode.state is None else episode.state[steps],
+        origin=replace(origin, columns=columns, notes=(*origin.notes, note)),
+    )
+
+
+def _columns_at(read: Callable[[], Columns], steps: NDArray[np.int64]) -> Columns:
+    return {name: one and replace(one, values=one.values[steps]) for name, one in read().items()}
+
+
+@dataclass(frozen=True, eq=False)
+class _Some:
+    whole: Video
+    steps: NDArray[np.int64]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.steps), *self.whole.shape[1:])
+
+    def read(self, steps: Sequence[int]) -> Pixels:
+        return self.whole.read(self.steps[list(steps)].tolist())
+
+    def fingerprint(self) -> str:
+        return key_of(self.whole.fingerprint(), self.steps)

@@ -1,0 +1,67 @@
+"""What a dataset holds of an episode beyond what training sees. Exports carry it over."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The column of each step's instruction, where a dataset has one.
+TASK = "task"
+WORDING = re.compile("instruction|language|task_description|prompt", re.IGNORECASE)
+EMBEDDING = re.compile("(language|instruction|text|task).*(emb|token)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """
+    Attributes:
+        values: (T, ...) numbers, truth values or text, in the type that they were stored in.
+        names: One for each number of a step.
+        indexed: It is text that the dataset stores as numbers in its table of tasks.
+    """
+
+    values: NDArray[Any]
+    names: tuple[str, ...] | None = None
+    indexed: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype.kind == "U"
+
+
+# None stands for a column that fits no array, such as one whose rows differ in size.
+Columns = Mapping[str, Column | None]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """
+    Attributes:
+        number: The one that users choose the episode by, which absent episodes don't shift.
+        columns: Reads everything that was recorded at each step, except the cameras.
+        notes: What reading did to the recording, such as turning its frames upright.
+    """
+
+    number: int
+    columns: Callable[[], Columns] = dict
+    dataset: str | None = None
+    robot: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+def reworded(read: Callable[[], Columns], old: str, new: str) -> Columns:
+    """The columns under another instruction, with nothing left that tells of the old one."""
+    columns = dict(read())
+    for name, column in columns.items():
+        if column is None:
+            continue
+        if EMBEDDING.search(name):
+            columns[name] = None
+        elif column.is_text:
+            repeats = bool(old) and (np.char.strip(column.values) == old).all()
+            if name == TASK or WORDING.search(name) or repeats:
+                columns[name] = replace(column, values=np.full(column.values.shape, new))
+    return columns

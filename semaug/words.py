@@ -1,0 +1,27 @@
+"""Wording that reports and dataset cards share."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+
+def plain(text: str) -> str:
+    """Users' words, which Markdown mustn't take for markup."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+
+
+def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[plain(str(cell)) for cell in row] for row in (columns, *rows)]
+    cells.insert(1, ["---"] * len(columns))
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def made_with(description: Mapping[str, Any], simulated: bool = False) -> dict[str, str]:
+    """An Imagination's description, in words."""
+    used = {"Recipe": description["recipe"]["name"]}
+    if editor := description["editor"]:
+        used["Editor"] = editor["name"] + ", on every frame separately" * ("per_frame" in editor)
+        masks = description["masks"]["name"]
+        own = "the simulator's" if simulated else "the dataset's own"
+        used["Masks"] = {"text": "from text", "dataset": own}.get(masks, masks)
+    return used
