@@ -4,7 +4,7 @@ defaults:
   - data: source # what isn't set is as in training, the path too
   - _self_
 
-checkpoint: ???
+checkpoint: ??? # or a list of them, to compare
 device: null # the GPU if there is one
 cache_dir: null # taken, as by every command; scoring caches nothing
 

@@ -10,6 +10,8 @@ hydra:
   job:
     name: semaug
   callbacks:
+    sweep:
+      _target_: semaug.cli.sweeps.Summary
     folders:
       _target_: semaug.cli.launch.CheckFolders
   job_logging:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,17 +14,20 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, OverrideParseException
 from hydra.experimental.callback import Callback
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import (
     InterpolationToMissingValueError,
     MissingMandatoryValue,
     OmegaConfBaseException,
 )
+from submitit.core.utils import UncompletedJobError
 
 from semaug.cli import quiet
 from semaug.cli.cluster import is_alone, leads
 from semaug.cli.mistakes import explain
 from semaug.cli.prompts import with_prompt_files
+from semaug.cli.sweeps import recorded
 from semaug.errors import SemaugError, first_line
 
 PACKAGE = Path(__file__).resolve().parent.parent
@@ -48,13 +51,17 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
     """Calls the module's `run` with the plain settings and the folder of each job."""
 
     def job(config: DictConfig) -> None:
-        with explained():
+        plan = HydraConfig.get()
+        with recorded(plan) if plan.mode == RunMode.MULTIRUN else nullcontext(), explained():
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            # Again, since a job may run on another machine, and Hydra has set up the logging.
             quiet.before_imports(leads())
             command = import_module(module)
             quiet.after_imports()
-            command.run(with_prompt_files(settings), Path(HydraConfig.get().runtime.output_dir))
+            command.run(with_prompt_files(settings), Path(plan.runtime.output_dir))
 
+    with explained():
+        quiet.before_imports(leads())
     # Hydra reads only sys.argv, and takes overrides only as one unbroken run.
     first = next((n for n, one in enumerate(typed) if "=" in one and one[0] != "-"), 0)
     sys.argv[1:] = map(quoted, [*typed[:first], *implied, *typed[first:]])
@@ -66,6 +73,11 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
         if FULL_ERRORS:
             raise
         sys.exit(f"Error: {explain(error, CONF)}")
+    except UncompletedJobError as error:
+        sys.exit(
+            f"Error: {first_line(error)} Its log is under .submitit in the sweep's folder. "
+            "With that folder as output_dir, the same command goes on."
+        )
     finally:
         if not FULL_ERRORS:
             del os.environ["HYDRA_FULL_ERROR"]

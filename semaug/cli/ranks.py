@@ -27,6 +27,8 @@ from semaug.cli.signals import Stops
 from semaug.errors import SemaugError, counted, first_line
 
 Work = Callable[[dict[str, Any], Path, Rank], None]
+# A fork would inherit CUDA, the renderer and the threads of an earlier job.
+PROCESSES = multiprocessing.get_context("spawn")
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +99,6 @@ def _supervise(job: Callable[[Rank], None], ranks: Sequence[Rank], together: boo
     threads = str(max(1, torch.get_num_threads() // len(ranks)))
     shared = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", threads), **meeting_point()}
     logs = HydraConfig.initialized() and OmegaConf.to_object(HydraConfig.get().job_logging)
-    context = multiprocessing.get_context("spawn")
     running: dict[Any, Any] = {}
     failures: list[Exception] = []
 
@@ -108,9 +109,9 @@ def _supervise(job: Callable[[Rank], None], ranks: Sequence[Rank], together: boo
     with (stops := Stops(pass_on)).held():
         try:
             for rank in ranks:
-                outcome, reply = context.Pipe(duplex=False)
+                outcome, reply = PROCESSES.Pipe(duplex=False)
                 arguments = pickle.dumps(job), rank, shared, logs, reply
-                process = context.Process(target=_be, args=arguments, name=f"Rank {rank.number}")
+                process = PROCESSES.Process(target=_be, args=arguments, name=f"Rank {rank.number}")
                 process.start()
                 reply.close()
                 running[outcome] = process

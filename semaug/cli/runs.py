@@ -163,7 +163,6 @@ def _trainer(settings: Settings, folder: Path, rank: Rank) -> Trainer:
         enable_model_summary=False,
         num_sanity_val_steps=0,
         check_val_every_n_epoch=None,
-        use_distributed_sampler=False,
     )
     if trainer.max_steps < 1:
         raise SemaugError("Training runs for a number of steps: set trainer.max_steps above 0.")

@@ -1,12 +1,11 @@
 """Where in its one long epoch a run stands, and what has to stay the same for it to go on."""
 
-import signal
 from collections.abc import Iterator
 from typing import Any
 
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerStatus
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from semaug.data import team
 from semaug.errors import SemaugError, counted
@@ -76,22 +75,29 @@ class ResumableData(LightningDataModule):
 
     def _loader(self, batches: Dataset[dict[str, Any]], plans: Any) -> DataLoader[dict[str, Any]]:
         if not self.workers:
-            return DataLoader(batches, batch_size=None, sampler=plans)
+            return DataLoader(batches, batch_size=None, sampler=_AsPlanned(plans))
         in_a_run = self.trainer is not None and self.trainer.state.status == TrainerStatus.RUNNING
         return DataLoader(
             batches,
             batch_size=None,
-            sampler=plans,
+            sampler=_AsPlanned(plans),
             num_workers=self.workers,
             prefetch_factor=PREFETCH,
             persistent_workers=True,
-            worker_init_fn=_outlast_signals if in_a_run else None,
+            worker_init_fn=team.outlast_signals if in_a_run else None,
             # A fork would copy the producer's locks and the renderer's context in mid-use.
             multiprocessing_context="spawn",
         )
 
 
-def _outlast_signals(worker: int) -> None:
-    """A cluster may signal every process, and a lost worker would cost the last checkpoint."""
-    for stop in (signal.SIGTERM, signal.SIGUSR2):
-        signal.signal(stop, signal.SIG_IGN)
+class _AsPlanned(DistributedSampler[Any]):
+    """Plans are already one rank's. Lightning would split them again in any other sampler."""
+
+    def __init__(self, plans: Any) -> None:
+        self.plans = plans
+
+    def __len__(self) -> int:
+        return len(self.plans)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.plans)

@@ -4,6 +4,7 @@ These wait for as long as a slow rank needs, where training's own collectives wo
 """
 
 import os
+import signal
 from datetime import timedelta
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -23,6 +24,12 @@ def cores() -> int:
     """This rank's share of its node."""
     share = max(1, (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     return min(share, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else share
+
+
+def outlast_signals(worker: int) -> None:
+    """For loader workers: a cluster may signal them too, while their rank still has to save."""
+    for stop in (signal.SIGTERM, signal.SIGUSR2):
+        signal.signal(stop, signal.SIG_IGN)
 
 
 def meet() -> None:

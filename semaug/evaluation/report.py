@@ -35,12 +35,16 @@ class Report:
 
     def save(self, folder: Path) -> None:
         write_json(folder / "metrics.json", self.metrics, indent=2)
-        lines = ["# Report", "", *(f"- {what}: {plain(how)}" for what, how in self.used.items())]
+        self.write(folder)
+        self.files["Metrics"] = folder / "metrics.json"
+
+    def write(self, folder: Path) -> None:
+        lines = ["# Report", "", *(f"- {plain(f'{a}: {b}')}" for a, b in self.used.items())]
         for table in self.tables:
             lines += ["", f"## {table.title}", "", markdown_table(table.columns, table.rows)]
         with atomic(folder / "report.md") as partial:
             partial.write_text("\n".join(lines) + "\n", "utf-8")
-        self.files |= {"Report": folder / "report.md", "Metrics": folder / "metrics.json"}
+        self.files["Report"] = folder / "report.md"
 
     def show(self) -> None:
         console = Console(markup=False, emoji=False, highlight=False)

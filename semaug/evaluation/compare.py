@@ -1,0 +1,69 @@
+"""Several results side by side: the jobs of a sweep, or checkpoints."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from semaug.evaluation.report import Report, Table
+from semaug.store.files import atomic
+
+SEEDS = ("seed", "augment.seed")
+# Left to results.csv, unless there is nothing else to show.
+DETAILS = ("edits/", "action/mae/", "action/mae_still/")
+
+
+@dataclass(frozen=True)
+class Result:
+    """
+    Attributes:
+        labels: What may tell it from the others, such as its settings.
+    """
+
+    folder: Path
+    labels: Mapping[str, str]
+    metrics: Mapping[str, float]
+
+
+def compare(results: Sequence[Result], folder: Path) -> Report:
+    """Results that differ only in their seeds share a row. Writes every number to results.csv."""
+    labels = dict.fromkeys(label for result in results for label in result.labels)
+    varied = [label for label in labels if len({one.labels.get(label) for one in results}) > 1]
+    names = list(dict.fromkeys(name for result in results for name in result.metrics))
+    with (
+        atomic(folder / "results.csv") as partial,
+        partial.open("w", 1, "utf-8", newline="") as file,
+    ):
+        writer = csv.DictWriter(file, ["folder", *varied, *names], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows({**one.labels, **one.metrics, "folder": one.folder} for one in results)
+
+    apart = [label for label in varied if label not in SEEDS]
+    groups: dict[tuple[str, ...], list[Mapping[str, float]]] = {}
+    for result in results:
+        key = tuple(result.labels.get(label, "") for label in apart)
+        groups.setdefault(key, []).append(result.metrics)
+    bounds = {f"{name}_{end}" for name in names for end in ("low", "high")}
+    shown = [name for name in names if name not in bounds and not name.startswith(DETAILS)] or names
+    repeated = len(groups) < len(results)
+    rows = [
+        [*key, *[str(len(runs))] * repeated, *(_cell(runs, name) for name in shown)]
+        for key, runs in groups.items()
+    ]
+    title = "Mean ± standard deviation over seeds" if repeated else "Results"
+    table = Table(title, [*apart, *["Runs"] * repeated, *shown], rows)
+    return Report(tables=[table], files={"Every number": folder / "results.csv"})
+
+
+def _cell(runs: Sequence[Mapping[str, float]], name: str) -> str:
+    runs = [run for run in runs if name in run]
+    values = [run[name] for run in runs]
+    if len(values) > 1:
+        return f"{fmean(values):.4g} ± {np.std(values, ddof=1):.2g}"
+    if not values:
+        return "unmeasured"
+    low, high = (runs[0].get(f"{name}_{end}") for end in ("low", "high"))
+    return f"{values[0]:.4g}" + ("" if low is None else f" ({low:.2f} to {high:.2f})")
