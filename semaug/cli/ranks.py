@@ -86,9 +86,9 @@ def _devices(trainer: dict[str, Any], started: int | None) -> int | list[int]:
 
 
 def _work(work: Work, settings: dict[str, Any], folder: Path, rank: Rank) -> None:
-    import torch
-
     if isinstance(gpus := settings["trainer"]["devices"], list):
+        import torch
+
         torch.cuda.set_device(gpus[rank.local])
     work(settings, folder, rank)
 

@@ -88,7 +88,7 @@ class RT1(EpisodeModel):
             len(self.actions.dimensions),
             self.window.chunk,
         )
-        self.val_error = MeanMetric()
+        self.val_loss, self.val_error = MeanMetric(nan_strategy="disable"), MeanMetric()
         self.val_accuracy = MulticlassAccuracy(BINS, average="micro")
 
     @classmethod
@@ -179,8 +179,8 @@ class RT1(EpisodeModel):
         errors = self.actions.error(self.actions.decode(logits.argmax(-1), state), true)
         self.val_error(errors[valid])
         self.val_accuracy(logits[valid].argmax(-1), places.round().long())
-        loss = self._loss(logits[valid], places)
-        self.log("val/loss", loss, batch_size=len(places), sync_dist=True)
+        self.val_loss(self._loss(logits[valid], places), weight=len(places))
+        self.log("val/loss", self.val_loss)
         self.log("val/mae", self.val_error, prog_bar=True)
         self.log("val/accuracy", self.val_accuracy)
 

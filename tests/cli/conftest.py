@@ -1,5 +1,6 @@
 import json
 import logging
+import signal
 import sys
 
 import pytest
@@ -21,3 +22,12 @@ def semaug(tmp_path, monkeypatch):
     # Hydra replaces the root logger's handlers with ones that outlive the test's streams.
     monkeypatch.setattr(logging.root, "handlers", [])
     return run
+
+
+@pytest.fixture
+def sigterms():
+    """Collects them, where one would otherwise end the tests."""
+    caught = []
+    before = signal.signal(signal.SIGTERM, lambda number, _: caught.append(number))
+    yield caught
+    signal.signal(signal.SIGTERM, before)

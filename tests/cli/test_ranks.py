@@ -1,0 +1,101 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from semaug import SemaugError
+from semaug.cli.cluster import Rank, given_rank, leads, meeting_point
+from semaug.cli.ranks import on_every_rank
+from tests.support import work
+
+TWO = {"trainer": {"accelerator": "cpu", "devices": 2}}
+
+
+@pytest.fixture
+def srun(monkeypatch):
+    """Sets the variables that srun gives a task."""
+
+    def task(number, tasks, nodes):
+        node, local = divmod(number, tasks // nodes)
+        values = {"PROCID": number, "LOCALID": local, "NODEID": node, "JOB_ID": 4321}
+        values |= {"STEP_NUM_TASKS": tasks, "STEP_NUM_NODES": nodes, "STEP_NODELIST": "gpu[07-09]"}
+        for name, value in values.items():
+            monkeypatch.setenv(f"SLURM_{name}", str(value))
+
+    return task
+
+
+def written(folder):
+    return {path.name: path.read_text() for path in folder.glob("?")}
+
+
+def test_a_task_of_srun_is_a_rank_unless_it_has_a_node_to_itself(srun, tmp_path):
+    srun(5, tasks=8, nodes=2)
+    assert (given_rank(), leads()) == (Rank(5, 8, 4), False)
+    assert meeting_point()["MASTER_ADDR"] == "gpu07"
+    srun(1, tasks=3, nodes=3)
+    on_every_rank(work.note, TWO, tmp_path)
+    assert written(tmp_path) == {"2": "2 of 6", "3": "3 of 6"}
+    srun(1, tasks=3, nodes=2)
+    with pytest.raises(SemaugError, match="--ntasks-per-node"):
+        given_rank()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [([], "Add output_dir="), (["-m", "output_dir=run"], "whole sweep")]
+)
+def test_processes_started_from_outside_make_no_folders_of_their_own(
+    srun, tmp_path, monkeypatch, arguments, message
+):
+    from semaug.cli import main
+
+    srun(1, tasks=2, nodes=1)
+    monkeypatch.setattr("semaug.cli.quiet.before_imports", lambda leading: None)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["semaug", "train", *arguments])
+    with pytest.raises(SystemExit, match=message):
+        main()
+    assert not list(tmp_path.iterdir())
+
+
+def test_one_ranks_error_ends_the_others_and_is_the_jobs(tmp_path):
+    with pytest.raises(SemaugError, match="own words"):
+        on_every_rank(work.fail, TWO, tmp_path)
+
+
+def test_ranks_that_work_apart_outlive_one_another(tmp_path, caplog):
+    on_every_rank(work.note, TWO | {"killed": 0}, tmp_path, together=False)
+    assert written(tmp_path) == {"1": "1 of 2"}
+    assert "Rank 0 was ended by signal 9" in caplog.text
+
+
+def test_ranks_render_after_their_parent_has(tmp_path):
+    work.render(TWO, tmp_path, Rank(2))
+    on_every_rank(work.render, TWO, tmp_path)
+    assert written(tmp_path) == dict.fromkeys("012", written(tmp_path)["2"])
+
+
+def test_sigterm_is_passed_on_to_the_ranks(tmp_path, sigterms):
+    with pytest.raises(SystemExit):
+        on_every_rank(work.signal_the_command, TWO | {"signal": signal.SIGTERM}, tmp_path)
+    assert (len(sigterms), len(written(tmp_path))) == (1, 2)
+
+
+def test_no_rank_outlives_a_killed_command(tmp_path):
+    code = (
+        "import pathlib, sys, semaug.cli.ranks as ranks, tests.support.work as work\n"
+        "ranks._devices = lambda *_: 2\n"
+        "settings = {'trainer': {}, 'signal': 9}\n"
+        "ranks.on_every_rank(work.signal_the_command, settings, pathlib.Path(sys.argv[1]))"
+    )
+    # The ranks hold the pipe open for as long as they live.
+    ended = subprocess.run(
+        [sys.executable, "-c", code, tmp_path],
+        cwd=Path(__file__).parents[2],
+        stdout=subprocess.PIPE,
+        timeout=120,
+        check=False,
+    )
+    assert ended.returncode == -signal.SIGKILL
