@@ -88,7 +88,7 @@ class RT1(EpisodeModel):
             len(self.actions.dimensions),
             self.window.chunk,
         )
-        self.val_loss, self.val_error = MeanMetric(nan_strategy="disable"), MeanMetric()
+        self.val_loss, self.val_error = MeanMetric(), MeanMetric()
         self.val_accuracy = MulticlassAccuracy(BINS, average="micro")
 
     @classmethod
