@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,12 @@ def demos(path: Path, split: str | None) -> Iterator[Demo]:
             )
 
 
+def alike(demo: Demo, path: Path) -> Demo | None:
+    """The episode of another file of the same ALOHA recorder, without opening that file."""
+    number = _number(path.stem) if demo.layout == "ALOHA" else None
+    return replace(demo, path=path, number=int(number[1])) if number else None
+
+
 def column_name(key: str) -> str:
     return re.sub(r"^(obs|observations)\.", "observation.", key.replace("/", "."))
 
@@ -94,10 +100,11 @@ def _robomimic(path: Path, file: h5py.File, split: str | None) -> Iterator[Demo]
     task = _json(data, "problem_info").get("language_instruction", "")
     rate = _json(data, "env_args").get("env_kwargs", {}).get("control_freq")
     convention = np.array(data.attrs.get("macros_image_convention", "opengl")).astype(str)
-    is_camera: dict[str, bool] = {}
+    # A file may hold thousands of demos, so each is asked as little as it can be.
+    is_camera, described = dict[str, bool](), "ep_meta" in data[names[0][1]].attrs
     for number, name in names:
-        keys = list(data[name].get("obs", ()))
-        # Once for each name, since a file may hold thousands of demos.
+        keys = _members(data, f"{name}/obs")
+        own = _json(data[name], "ep_meta").get("lang") if described else None
         is_camera |= {key: _is_camera(data[name]["obs"][key]) for key in {*keys} - {*is_camera}}
         libero = bool(task) or "agentview_rgb" in keys
         yield Demo(
@@ -107,10 +114,18 @@ def _robomimic(path: Path, file: h5py.File, split: str | None) -> Iterator[Demo]
             "obs",
             tuple(key for key in keys if is_camera[key] and not is_depth(key)),
             number,
-            "".join(task).strip('"') or _json(data[name], "ep_meta").get("lang") or "",
+            "".join(task).strip('"') or own or "",
             float(rate) if rate else None,
             upside_down=libero and convention == "opengl",
         )
+
+
+def _members(parent: h5py.Group, path: str) -> list[str]:
+    """The names in a group, ten times as fast as by opening it."""
+    names: list[bytes] = []
+    if parent.id.links.exists(path.encode()):
+        parent.id.links.iterate(names.append, obj_name=path.encode())
+    return [name.decode() for name in names]
 
 
 def _is_camera(node: Any) -> bool:

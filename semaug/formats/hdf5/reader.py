@@ -28,17 +28,31 @@ from semaug.formats.choosing import (
     undecided,
     vectors,
 )
-from semaug.formats.hdf5.layouts import ACTIONS, STATES, Demo, UnknownLayout, column_name, demos
+from semaug.formats.hdf5.layouts import (
+    ACTIONS,
+    STATES,
+    Demo,
+    UnknownLayout,
+    alike,
+    column_name,
+    demos,
+)
 from semaug.formats.pictures import Pictures
 from semaug.origin import Column, Columns, Origin
 from semaug.store.keys import file_key, key_of
 from semaug.video import Frames, Pixels, Video
+
+# Opening a file takes longer than listing it, so those after this many are checked when read.
+SURVEYED = 1000
 
 
 def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents:
     found: list[Demo] = []
     failed: dict[Path, SemaugError] = {}
     for path in files:
+        if len(found) >= SURVEYED and (demo := alike(found[0], path)):
+            found.append(demo)
+            continue
         try:
             with reading(path):
                 found += list(demos(path, choice.split))

@@ -39,10 +39,10 @@ class Rows:
         """Those of the columns that the files have, in the order of the steps."""
         with reading(self.path):
             table = pa.concat_tables(_read(run, (*columns, "frame_index")) for run in self.runs)
-            check_steps(self.path, len(table))
             if "frame_index" not in table.column_names:
                 return table
             steps = np.ravel(table["frame_index"].to_pylist())
+            check_steps(self.path, len(steps))
             # Some converters fill the column with one number.
             if (np.diff(steps) > 0).all() or not np.ptp(steps):
                 return table

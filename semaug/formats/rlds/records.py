@@ -55,7 +55,7 @@ def _example(path: Path, modified: int, offset: int) -> dict[str, Any]:
         if offset + HEADER.size + length + FOOTER.size > path.stat().st_size:
             raise ValueError("it is cut short")
         record = file.read(length)
-        if FOOTER.unpack(file.read(FOOTER.size))[0] != _checksum(record):
+        if FOOTER.unpack(file.read(FOOTER.size))[0] != checksum_of(record):
             raise ValueError(f"the record at byte {offset} fails its checksum")
     return {
         entry.key: next((values.value for _, values in entry.value.ListFields()), [])
@@ -67,10 +67,10 @@ def _length(header: bytes) -> int | None:
     if len(header) < HEADER.size:
         return None
     length, checksum = HEADER.unpack(header)
-    return length if checksum == _checksum(header[:8]) else None
+    return length if checksum == checksum_of(header[:8]) else None
 
 
-def _checksum(data: bytes) -> int:
+def checksum_of(data: bytes) -> int:
     crc = google_crc32c.value(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 

@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from semaug import SemaugError, open_dataset
+from semaug.formats.timing import without_idle_start
+from tests.support import lerobot, rlds, toy
+from tests.support.lerobot import CAMERAS, numbers
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return lerobot.write(tmp_path_factory.mktemp("sets") / "monday")
+
+
+@pytest.mark.parametrize(
+    ("choice", "lengths"),
+    [
+        ({"episodes": 1}, [40]),
+        ({"episodes": [2, 0, 2]}, [9, 12]),
+        ({"episodes": range(2)}, [12, 40]),
+        ({"episodes": "1-99"}, [40, 9]),
+        ({"task": "TA\u0302CHE  2"}, [9]),
+        ({"task": ["0", "2"], "episodes": "0-1"}, [12]),
+        ({"task": "tâche 1", "instruction": "wave"}, [40]),
+    ],
+)
+def test_episodes_are_chosen_by_number_or_instruction(root, choice, lengths):
+    assert [len(episode) for episode in open_dataset(root, **choice)] == lengths
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        ({"episodes": [7]}, "no episode 7. Choose from 0-2"),
+        ({"episodes": "banana"}, "set data.task"),
+        ({"episodes": []}, "is empty"),
+        ({"task": "banana"}, "The episodes say 'tâche 0'"),
+        ({"actions": "speed"}, "no column 'speed'. Choose from 'action'"),
+        ({"split": "train"}, "has no splits"),
+        ({"fps": 0}, "above 0"),
+        ({"fps": 10}, "data.absolute=true"),
+        ({"fps": 60, "absolute": True}, "above the recording's 30 Hz"),
+        ({"instruction": ["a", "b"]}, "one for each dataset"),
+    ],
+)
+def test_a_wrong_choice_says_what_to_do(root, choice, message):
+    with pytest.raises(SemaugError, match=message):
+        list(open_dataset(root, **choice))
+
+
+@pytest.mark.parametrize(("fps", "steps"), [(10, [0, 3, 6, 9]), (20, [0, 2, 3, 5, 6, 8, 9, 11])])
+def test_a_lower_rate_keeps_steps_whole(root, fps, steps):
+    episode = open_dataset(root, fps=fps, absolute=True)[0]
+    assert episode.fps == fps
+    assert numbers(episode.frames[CAMERAS[0]]) == episode.actions[:, 0].tolist() == steps
+    assert (2 * episode.state[:, 0]).tolist() == steps
+    assert episode.origin.columns()["action"].values[:, 0].tolist() == steps
+
+
+def test_a_rate_is_stated_where_the_dataset_has_none(tmp_path):
+    rlds.write(tmp_path)
+    assert (len(one := open_dataset(tmp_path, fps=3)[0]), one.fps) == (5, 3)
+    assert len(open_dataset(tmp_path, fps=3, recorded_fps=6, absolute=True)[0]) == 3
+
+
+def test_several_datasets_are_numbered_on(root, tmp_path):
+    other = lerobot.write(tmp_path / "tuesday", "v2.1", lengths=[2, 3])
+    episodes = open_dataset([root, other], episodes=[0, 4], instruction=[None, "wave"])
+    assert [(one.name, one.instruction) for one in episodes] == [
+        ("episode 0 of monday", "tâche 0"),
+        ("episode 1 of tuesday", "wave"),
+    ]
+    with pytest.raises(SemaugError, match="twice"):
+        open_dataset([root, root / "."])
+
+
+def test_the_idle_start_goes_despite_noise():
+    rng, path = np.random.default_rng(0), np.r_[np.zeros(20), np.linspace(0.1, 1, 10)]
+    state = np.c_[path, np.full(30, 0.5)] + rng.normal(0, 0.001, (30, 2))
+    episode = replace(toy.episode(length=30), actions=state, state=state)
+    trimmed = without_idle_start(episode, absolute=True)
+    np.testing.assert_array_equal(trimmed.actions, episode.actions[19:])
+    np.testing.assert_array_equal(trimmed.frames["front"], episode.frames["front"][19:])
+
+
+@pytest.mark.parametrize(("speed", "kept"), [(0.0, 5), (0.5, 12)])
+def test_a_steady_speed_isnt_idle(speed, kept):
+    actions = np.c_[np.r_[np.full(8, speed), 1, 2, 3, 4], np.ones(12)]
+    episode = replace(toy.episode(length=12), actions=actions, state=None)
+    assert len(without_idle_start(episode, absolute=False)) == kept

@@ -1,0 +1,179 @@
+"""LeRobot datasets as recorders and converters really leave them."""
+
+import json
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from semaug import SemaugError, open_dataset
+from tests.support import lerobot
+from tests.support.lerobot import CAMERAS, numbers
+
+LEFT = f"videos/{CAMERAS[0]}"
+
+
+def tables(root, change, folder="data"):
+    for path in list(root.glob(f"{folder}/*/*.parquet")):
+        pq.write_table(change(pq.read_table(path)), path, row_group_size=7)
+
+
+def listed(root, change):
+    tables(root, change, "meta/episodes")
+
+
+def put(name, values):
+    def change(table):
+        rest = table.drop_columns([name] * (name in table.column_names))
+        return rest.append_column(name, pa.array(values(table)))
+
+    return change
+
+
+def info(root, **changes):
+    path = root / "meta/info.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def shuffle(root):
+    tables(root, put("frame_index", lambda t: np.round(t["timestamp"].to_numpy() * 30).astype(int)))
+    tables(root, lambda table: table.take(np.random.default_rng(0).permutation(len(table))))
+
+
+def cut_in_two(root):
+    table = pq.read_table(path := root / "data/chunk-000/file-000.parquet")
+    pq.write_table(table[:20], path)
+    pq.write_table(table[20:], path.with_stem("file-001"))
+
+
+def unnumbered(root):
+    listed(root, put("length", lambda _: [12, 40, 9]))
+    tables(root, lambda table: table.drop_columns(["episode_index", "timestamp"]))
+
+
+def litter(root):
+    for path in [*root.rglob("*.parquet"), *root.rglob("*.mp4")]:
+        path.with_name(f"._{path.name}").write_bytes(b"resource fork")
+
+
+HARMLESS = {
+    "the wrong version": lambda root: info(root, codebase_version="v2.1"),
+    "the wrong rate": lambda root: info(root, fps=10),
+    "no rate or features": lambda root: info(root, fps=None, features=None),
+    "a renamed action": lambda root: tables(
+        root, lambda t: t.rename_columns({"action": "arm_action"})
+    ),
+    "wall-clock times": lambda root: tables(root, put("timestamp", lambda t: [1.7e9] * len(t))),
+    "drifting offsets": lambda root: listed(
+        root, put(f"{LEFT}/from_timestamp", lambda _: [0, 0.45, 1.8])
+    ),
+    "offsets of zero": lambda root: listed(
+        root, put(f"{LEFT}/from_timestamp", lambda _: [0.0] * 3)
+    ),
+    "shuffled rows": shuffle,
+    "an episode in two files": cut_in_two,
+    "no index columns": unnumbered,
+    "macOS's hidden files": litter,
+}
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return lerobot.write(tmp_path_factory.mktemp("clean"))
+
+
+@pytest.fixture
+def root(clean, tmp_path):
+    return shutil.copytree(clean, tmp_path / "dataset")
+
+
+@pytest.mark.parametrize("quirk", HARMLESS.values(), ids=HARMLESS)
+def test_files_outrank_metadata(root, quirk):
+    quirk(root)
+    episodes = list(open_dataset(root))
+    assert [(len(one), one.fps) for one in episodes] == [(12, 30), (40, 30), (9, 30)]
+    assert [one.instruction for one in episodes] == ["tâche 0", "tâche 1", "tâche 2"]
+    assert np.concatenate([one.actions[:, 0] for one in episodes]).tolist() == list(range(61))
+    for camera in CAMERAS:
+        assert [n for one in episodes for n in numbers(one.frames[camera])] == list(range(61))
+
+
+def test_episodes_that_point_to_the_same_frames_are_refused(root):
+    listed(root, put(f"videos/{CAMERAS[1]}/file_index", lambda _: [0, 1, 1]))
+    with pytest.raises(SemaugError, match="doesn't tell them apart"):
+        open_dataset(root)[2].frames[CAMERAS[1]]
+
+
+def test_a_video_keeps_its_offsets_when_rows_are_missing(root):
+    tables(root, lambda table: table[12:])
+    assert numbers(open_dataset(root)[0].frames[CAMERAS[0]]) == list(range(12, 52))
+    shutil.rmtree(root / "meta/episodes")
+    with pytest.raises(SemaugError, match="61 frames for episodes of 49 steps"):
+        open_dataset(root, CAMERAS[0])[0].frames[CAMERAS[0]]
+
+
+def test_times_pair_a_video_of_another_length_unless_they_stand_still(tmp_path):
+    lerobot.write(tmp_path, "v2.1", lengths=[12])
+    tables(tmp_path, lambda table: table.take([0, 2, 4, 6, 8, 10]))
+    assert numbers(open_dataset(tmp_path)[0].frames[CAMERAS[0]]) == [0, 2, 4, 6, 8, 10]
+    tables(tmp_path, put("timestamp", lambda table: [0.0] * len(table)))
+    with pytest.raises(SemaugError, match="times don't match"):
+        open_dataset(tmp_path)[0].frames[CAMERAS[0]]
+
+
+def test_a_step_that_occurs_twice_is_refused(root):
+    shuffle(root)
+    shutil.copy(path := root / "data/chunk-000/file-000.parquet", path.with_stem("file-001"))
+    with pytest.raises(SemaugError, match="occurs twice"):
+        open_dataset(root)[0]
+
+
+@pytest.mark.parametrize(
+    "names", [("joint_position", "cartesian_position"), ("arm_position", "arm_velocity")]
+)
+def test_two_accounts_of_one_motion_are_the_users_choice(root, names):
+    tables(root, put(f"action.{names[1]}", lambda table: table["observation.state"].to_pylist()))
+    tables(root, lambda table: table.rename_columns({"action": f"action.{names[0]}"}))
+    with pytest.raises(SemaugError, match=f"data.actions.*{names[0]}.*{names[1]}"):
+        open_dataset(root)
+    assert open_dataset(root, actions=names[::-1])[0].actions[3].tolist() == [1.5, 3, 1]
+
+
+def test_a_camera_of_few_episodes_goes_and_the_episodes_stay(root, caplog):
+    for path in sorted(root.glob(f"videos/{CAMERAS[1]}/*/*"))[1:]:
+        path.unlink()
+    assert [list(one.frames) for one in open_dataset(root)] == [[CAMERAS[0]]] * 3
+    assert caplog.messages == [f"Skipped cameras without files: {CAMERAS[1]!r}."]
+
+
+@pytest.mark.parametrize("pattern", ["data/*/*", "meta/info.json", "meta/tasks.*", f"{LEFT}/*/*"])
+def test_a_file_that_is_cut_short_is_named(root, pattern):
+    (path,) = root.glob(pattern)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(SemaugError, match=str(path)):
+        [episode.frames[CAMERAS[0]] for episode in open_dataset(root)]
+
+
+def test_a_dataset_without_its_meta_folder_isnt_taken_for_videos(root):
+    shutil.rmtree(root / "meta")
+    with pytest.raises(SemaugError, match=r"info.json is missing"):
+        open_dataset(root)
+
+
+def test_a_picture_may_lie_beside_the_table_but_not_outside(tmp_path):
+    root = lerobot.write(tmp_path / "set", lengths=[1], cameras=CAMERAS[:1], images=True)
+    (cell,) = pq.read_table(next(root.glob("data/*/*")))[CAMERAS[0]].to_pylist()
+    for folder in (root, tmp_path):
+        (folder / "0.png").write_bytes(cell["bytes"])
+    tables(root, put(CAMERAS[0], lambda _: [{"bytes": b"", "path": "0.png"}]))
+    assert numbers(open_dataset(root)[0].frames[CAMERAS[0]]) == [0]
+    tables(root, put(CAMERAS[0], lambda _: [{"bytes": b"", "path": "../0.png"}]))
+    with pytest.raises(SemaugError, match="outside the dataset"):
+        open_dataset(root)[0].frames[CAMERAS[0]]
+
+
+def test_opening_touches_no_video(root, monkeypatch):
+    monkeypatch.delattr("av.open")
+    assert sum(map(len, open_dataset(root))) == 61
