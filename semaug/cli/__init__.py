@@ -14,6 +14,7 @@ usage: semaug COMMAND [KEY=VALUE ...]
   collect   Write the simulator's demonstrations as a LeRobot dataset.
   train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
   eval      Score checkpoint=RUN/last.ckpt.
+  cache     List the cache. `semaug cache verify` and `semaug cache prune` look after it.
 
 `semaug COMMAND --help` lists a command's settings."""
 
@@ -27,6 +28,7 @@ COMMANDS = {
     "collect": ("collecting", "collect"),
     "train": ("training", None),
     "eval": ("scoring", "eval"),
+    "cache": ("caching", "cache"),
 }
 
 
@@ -65,6 +67,8 @@ def starting_point(arguments: Sequence[str]) -> tuple[str, list[str]]:
 def _run(command: str, arguments: Sequence[str]) -> None:
     from semaug.cli.launch import launch
 
+    if command == "cache":
+        arguments = [f"action={one}" if one.isalpha() else one for one in arguments]
     module, config = COMMANDS[command]
     config, implied = (config, []) if config else starting_point(arguments)
     launch(f"semaug.cli.{module}", config, arguments, implied)

@@ -1,5 +1,7 @@
 """`semaug augment`."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 
 from semaug.cli.build import Settings, build, check_value
@@ -8,7 +10,7 @@ from semaug.cli.parts import build_episodes, build_imagination, use_threads, vet
 from semaug.cli.ranks import on_every_rank
 from semaug.cli.reading import keep_out
 from semaug.data.export import Exported, export, held_out_folder
-from semaug.data.filling import make_all
+from semaug.data.filling import make_all, store_all
 from semaug.data.order import ordered
 from semaug.data.split import split
 from semaug.data.variants import VariantStore
@@ -35,6 +37,7 @@ def run(settings: Settings, folder: Path) -> None:
 
 
 def _augment(settings: Settings, folder: Path, rank: Rank) -> None:
+    began = time.time()
     use_threads(settings["threads"])
     data, cache, report = settings["data"], Cache(str(settings["cache_dir"])), Report()
     vetoes, codec = vetoes_in_force(settings), build("data.codec", data["codec"])
@@ -47,9 +50,10 @@ def _augment(settings: Settings, folder: Path, rank: Rank) -> None:
         outcomes = done.outcomes
         _describe(done, Path(str(target)).expanduser(), report)
     elif imagination is not None:
-        train, _ = split(list(progress(build_episodes(settings), "Reading")), data["held_out"])
+        episodes = list(progress(build_episodes(settings), "Reading"))
         store = VariantStore(imagination, cache, codec, vetoes)
-        outcomes = make_all(store, ordered(store, train))
+        outcomes = make_all(store, ordered(store, split(episodes, data["held_out"])[0]))
+        store_all(episodes, cache, codec)
         report.files["Cache"] = cache.folder
     else:
         raise SemaugError("augment=none leaves nothing to imagine. Add export=DIR, or a recipe.")
@@ -58,6 +62,10 @@ def _augment(settings: Settings, folder: Path, rank: Rank) -> None:
         return
     if imagination and outcomes:
         report.used |= made_with(imagination.description, simulated=data["path"] is None)
+        if rank.world > 1:
+            made = [cache.verdict(one.variant.key) for one in outcomes]
+            fresh = [path.exists() and path.stat().st_mtime >= began for path in made]
+            outcomes = [replace(one, fresh=new) for one, new in zip(outcomes, fresh, strict=True)]
         count_edits(outcomes, cache, report)
         kept = [outcome.variant for outcome in outcomes if outcome.rejected is None]
         report.files["Before and after"] = picture = folder / "before_after.png"

@@ -7,7 +7,7 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from semaug.data.filling import make_all, make_steps
+from semaug.data.filling import make_all, make_steps, store_all
 from semaug.data.order import ordered
 from semaug.data.split import split
 from semaug.data.variants import Outcome, Variant, VariantStore, store_real
@@ -92,9 +92,7 @@ def export(
     features = Features.of([*train, *spare, *map(_reworded, kept)])
     _warn(kept, features, share, imagined if store else share)
 
-    if not main.is_whole():
-        for episode in progress([*train, *spare], "Caching"):
-            store_real(episode, cache, codec)
+    store_all([*train, *spare], cache, codec)
     real = partial(_real, cache, codec)
     if apart:
         apart.write(LazyEpisodes([partial(real, one) for one in spare]), features)
@@ -125,6 +123,12 @@ def _warn(kept: Sequence[Variant], features: Features, share: float, asked: floa
         log.warning(
             "Some tasks are rewritten, so train a policy that reads language, such as SmolVLA or "
             "pi0. ACT and Diffusion Policy don't, and can't tell the tasks apart."
+        )
+    if "observation.state" not in features.columns:
+        log.warning(
+            "There is no state, which ACT and most of LeRobot's policies need. data.state makes "
+            "one of the columns that you choose: %s.",
+            listing(features.columns, 40),
         )
     if features.lost:
         log.warning(

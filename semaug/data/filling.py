@@ -4,12 +4,22 @@ They need no word from each other. All walk the same list, and each passes over 
 locked. The system takes a lock back from a process that dies, and so its share is taken over.
 """
 
+import random
 from collections.abc import Iterator, Sequence
 from itertools import count
 
 from semaug.data.order import GIVE_UP, all_failed, is_hopeless
-from semaug.data.variants import Outcome, Variant, VariantStore
+from semaug.data.variants import Outcome, Variant, VariantStore, store_real
+from semaug.episode import Episode
 from semaug.progress import progress
+from semaug.store.cache import Cache
+from semaug.store.codec import Codec
+
+
+def store_all(episodes: Sequence[Episode], cache: Cache, codec: Codec) -> None:
+    # In any order, so that workers don't queue up behind each other.
+    for episode in progress(random.Random().sample(episodes, len(episodes)), "Caching"):
+        store_real(episode, cache, codec)
 
 
 def make_all(store: VariantStore, variants: Sequence[Variant]) -> list[Outcome]:

@@ -32,7 +32,7 @@ class CachedLLM:
         with locked(path):
             try:
                 return str(read_json(path)["reply"])
-            except (FileNotFoundError, ValueError):
+            except (FileNotFoundError, ValueError, KeyError):
                 reply = self.llm.ask(chat, most_tokens)
             write_json(path, {"llm": self.describe(), "question": chat[-1], "reply": reply})
         return reply

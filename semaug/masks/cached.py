@@ -33,7 +33,7 @@ class CachedMasks:
             try:
                 with np.load(path, allow_pickle=False) as file:
                     arrays = dict(file)
-            except (FileNotFoundError, BadZipFile, EOFError, ValueError):
+            except (OSError, BadZipFile, EOFError, ValueError, NotImplementedError):
                 arrays = self._ask(episode, camera, query)
                 with atomic(path) as partial, partial.open("wb") as file:
                     np.savez(file, **arrays)

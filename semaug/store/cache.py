@@ -3,6 +3,16 @@
 from os import PathLike
 from pathlib import Path
 
+# Each folder, and the type of its files.
+KINDS = {
+    "episodes": "tar",
+    "rejected": "tar",
+    "masks": "npz",
+    "regions": "npz",
+    "verdicts": "json",
+    "replies": "json",
+}
+
 
 class Cache:
     """Says where each thing lies. Its formats' version is the first folder."""
@@ -11,26 +21,26 @@ class Cache:
         self.folder = Path(folder).expanduser().absolute()
 
     def shard(self, key: str) -> Path:
-        return self._path("episodes", key, "tar")
+        return self.path("episodes", key)
 
     def masks(self, key: str) -> Path:
-        return self._path("masks", key, "npz")
+        return self.path("masks", key)
 
     def verdict(self, key: str) -> Path:
-        return self._path("verdicts", key, "json")
+        return self.path("verdicts", key)
 
     def rejected(self, key: str) -> Path:
-        return self._path("rejected", key, "tar")
+        return self.path("rejected", key)
 
     def regions(self, key: str) -> Path:
-        return self._path("regions", key, "npz")
+        return self.path("regions", key)
 
     def judged(self) -> list[str]:
         """The key of every variant that has a verdict."""
         return sorted(path.stem for path in self.folder.glob("v1/verdicts/*/*.json"))
 
     def reply(self, key: str) -> Path:
-        return self._path("replies", key, "json")
+        return self.path("replies", key)
 
-    def _path(self, kind: str, key: str, suffix: str) -> Path:
-        return self.folder / "v1" / kind / key[:2] / f"{key}.{suffix}"
+    def path(self, kind: str, key: str) -> Path:
+        return self.folder / "v1" / kind / key[:2] / f"{key}.{KINDS[kind]}"

@@ -1,5 +1,7 @@
 """Writes that a crash can't leave half done."""
 
+import errno
+import glob
 import json
 import uuid
 from collections.abc import Iterator
@@ -9,22 +11,33 @@ from typing import Any
 
 from filelock import FileLock
 
+from semaug.errors import SemaugError
+
+PARTIAL = ".partial"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """A temporary path that becomes `path` if the block ends well.
+
+    It clears away what killed writers of `path` left, so rivals must first take `locked`.
+    """
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL}")
+    with _needing_room(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for left in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL}"):
+            left.unlink(missing_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def locked(path: Path) -> FileLock:
     """The right to make `path`. The system takes it back from a process that dies."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with _needing_room(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path.with_name(f".{path.name}.lock"))
 
 
@@ -35,3 +48,16 @@ def write_json(path: Path, value: object, indent: int | None = None) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+@contextmanager
+def _needing_room(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise SemaugError(
+            f"The disk is full, or its quota, so {path} wasn't written. Make room (`semaug cache` "
+            "lists the cache) and run the command again: what is finished is kept."
+        ) from error

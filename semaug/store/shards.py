@@ -1,10 +1,13 @@
 """An episode as a WebDataset tar of one sample, read by index. docs/cache.md has the format."""
 
+import hashlib
 import io
 import json
+import os
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +31,7 @@ def write_shard(path: Path, episode: Episode, codec: Codec) -> None:
     # Only now, since it imports torch.
     from webdataset import TarWriter
 
+    _index(path).unlink(missing_ok=True)
     with atomic(path) as partial:
         with partial.open("wb") as file, TarWriter(file, encoder=False, mtime=0) as tar:
             for field, data in _fields(episode, codec):
@@ -37,10 +41,30 @@ def write_shard(path: Path, episode: Episode, codec: Codec) -> None:
 
 
 def is_whole(path: Path) -> bool:
-    """A tar cut between two members reads without error, so its size is checked."""
+    """A tar cut between two members reads without error, so its size is checked.
+
+    So is every byte of one that was touched after its index was written.
+    """
     try:
-        return bool(read_json(_index(path))["size"] == path.stat().st_size)
-    except (FileNotFoundError, ValueError):
+        tar, index = path.stat(), _index(path).stat()
+        if read_json(_index(path))["size"] != tar.st_size:
+            return False
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return False
+    if tar.st_mtime_ns > index.st_mtime_ns:
+        if not is_intact(path):
+            return False
+        # A cache may be read-only, which only costs this check each time.
+        with suppress(OSError):
+            os.utime(_index(path), ns=(tar.st_atime_ns, tar.st_mtime_ns))
+    return True
+
+
+def is_intact(path: Path) -> bool:
+    """Whether the tar is what its index says, down to every checksum."""
+    try:
+        return bool(read_json(_index(path)) == _survey(path))
+    except (FileNotFoundError, ValueError, tarfile.TarError):
         return False
 
 
@@ -58,7 +82,10 @@ class Shard:
             file.seek(offset)
             data = file.read(size)
         if zlib.crc32(data) != checksum:
-            raise SemaugError(f"{self.path} is damaged. Delete it, and it will be made again.")
+            raise SemaugError(
+                f"{self.path} is damaged. Delete it, or let `semaug cache prune` find all such "
+                "files, and run the command again."
+            )
         return data
 
     def jpegs(self, camera: int, steps: Sequence[int]) -> list[bytes]:
@@ -113,9 +140,11 @@ def _survey(path: Path) -> dict[str, Any]:
             if member.isreg() and (file := tar.extractfile(member)):
                 # Any other archive is given up at its first file.
                 if (field := member.name.partition(".")[2]) != "json" and not members:
-                    break
+                    return {"members": {}}
                 members[field] = [member.offset_data, member.size, zlib.crc32(file.read())]
-    return {"format": FORMAT, "size": path.stat().st_size, "members": members}
+    with path.open("rb") as whole:
+        digest = hashlib.file_digest(whole, "sha256").hexdigest()
+    return {"format": FORMAT, "size": path.stat().st_size, "sha256": digest, "members": members}
 
 
 def _fields(episode: Episode, codec: Codec) -> Iterator[tuple[str, bytes]]:

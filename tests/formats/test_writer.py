@@ -141,7 +141,7 @@ def test_an_interrupted_export_never_opens_and_goes_on(tmp_path, monkeypatch, st
         reopened = write(tmp_path / "out", episodes)
         assert len(encoded) == 3
     assert [n for one in reopened for n in numbers(*one.frames.values())] == list(range(61))
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+    assert {path.name for path in tmp_path.glob("out/[!.]*")} == {
         "README.md",
         "data",
         "meta",

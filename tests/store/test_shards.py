@@ -1,11 +1,15 @@
+import errno
 import io
 import json
+import os
+import pickle
+import tarfile
 
 import numpy as np
 import pytest
 import webdataset
 
-from semaug import SemaugError
+from semaug import SemaugError, open_dataset
 from semaug.store.codec import Codec
 from semaug.store.files import atomic
 from semaug.store.shards import Shard, is_whole, write_shard
@@ -45,8 +49,36 @@ def test_a_shard_cut_short_is_not_whole(written):
 def test_a_changed_byte_is_noticed(written):
     _, path = written
     path.write_bytes(path.read_bytes().replace(b"toy 0", b"toy 1"))
+    os.utime(path, ns=(0, path.with_suffix(".json").stat().st_mtime_ns + 1))
+    assert not is_whole(path)
     with pytest.raises(SemaugError, match="damaged"):
         Shard(path).episode()
+
+
+def test_nothing_in_a_shard_or_its_name_is_run(written, tmp_path, monkeypatch):
+    class Trap:
+        def __reduce__(self):
+            return open, ("marker", "w")
+
+    monkeypatch.chdir(tmp_path)
+    np.save(array := io.BytesIO(), np.array([Trap()]), allow_pickle=True)
+    with tarfile.open(path := written[1].rename("pipe:touch marker #.tar"), "a") as tar:
+        for name, data in (("pkl", pickle.dumps(Trap())), ("state.npy", array.getvalue())):
+            (member := tarfile.TarInfo(f"key.{name}")).size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    with pytest.raises(SemaugError, match="Object arrays cannot be loaded"):
+        open_dataset(path)[0]
+    assert not (tmp_path / "marker").exists()
+
+
+def test_a_full_disk_is_named_and_leaves_no_file(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Codec, "encode", full)
+    with pytest.raises(SemaugError, match=r"The disk is full.*key\.tar"):
+        write_shard(tmp_path / "key.tar", toy.episode(), Codec())
+    assert not list(tmp_path.iterdir())
 
 
 def test_large_frames_keep_their_shape_when_scaled_down(tmp_path):

@@ -28,7 +28,7 @@ from semaug.store.files import atomic, locked, read_json, write_json
 from semaug.video import Pixels, stream
 
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
-CLAIM = f"{UNFINISHED}/key.json"
+INFO, CLAIM, WRITING = "meta/info.json", f"{UNFINISHED}/key.json", "export"
 # Full-resolution colour, which also allows odd sides. Training seeks, so key frames are close.
 PIXELS, X264 = "yuv444p", {"crf": "12", "g": "8", "bf": "0", "preset": "veryfast"}
 
@@ -49,7 +49,7 @@ class Destination:
     def is_whole(self) -> bool:
         """Refuses a folder that holds anything else."""
         refuse_foreign(self.root)
-        if (self.root / "meta/info.json").exists():
+        if (self.root / INFO).exists():
             if read_provenance(self.root).key == self.key:
                 return True
             raise SemaugError(
@@ -65,11 +65,11 @@ class Destination:
 
     def write(self, episodes: Sequence[Episode], features: Features) -> None:
         """Goes on from the last whole episode, and does nothing if the export is whole."""
-        with locked(self._claim):
+        with locked(self.root / WRITING):
             if not self.is_whole():
                 write_json(self._claim, self.key)
                 self._write(episodes, features)
-        shutil.rmtree(self._work, ignore_errors=True)
+            shutil.rmtree(self._work, ignore_errors=True)
 
     def _write(self, episodes: Sequence[Episode], features: Features) -> None:
         numbers = progress(range(len(episodes)), "Exporting")
@@ -77,7 +77,7 @@ class Destination:
         # What an interrupted attempt left, and this one has no use for.
         shutil.rmtree(self.root / "data", ignore_errors=True)
         wanted = {self._video(key, n) for n, keys in enumerate(pixels) for key in keys}
-        for path in [*self.root.glob("videos/*/*/*"), *self.root.glob("meta/**/.*.partial")]:
+        for path in list(self.root.glob("videos/*/*/*")):
             if path not in wanted:
                 path.unlink()
 
@@ -86,7 +86,7 @@ class Destination:
         info = _info(episodes, features, tables)
         text = card(info, provenance, [len(episode) for episode in episodes], features.lost)
         (self.root / "README.md").write_text(text, "utf-8")
-        write_json(self.root / "meta/info.json", info, indent=2)
+        write_json(self.root / INFO, info, indent=2)
 
     def _videos(self, number: int, episode: Episode, features: Features) -> Histograms:
         pixels = {}
@@ -110,8 +110,10 @@ class Destination:
 
 def refuse_foreign(root: Path) -> None:
     """Refuses what is no export of semaug's, which takes no key to tell."""
-    ours = (root / CLAIM).exists() or all((root / one).exists() for one in (FILE, "meta/info.json"))
-    if root.is_file() or not (ours or all(path.name == UNFINISHED for path in root.glob("*"))):
+    # In the order in which another worker's export passes through them.
+    empty = {path.name for path in root.glob("*")} <= {UNFINISHED, f".{WRITING}.lock"}
+    begun, whole = (root / CLAIM).exists(), all((root / one).exists() for one in (FILE, INFO))
+    if root.is_file() or not (empty or begun or whole):
         raise SemaugError(
             f"{root} holds other data, which semaug doesn't overwrite. Set export to a new or "
             "empty folder."
