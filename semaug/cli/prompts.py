@@ -7,6 +7,8 @@ from typing import Any
 from semaug.errors import SemaugError
 
 LISTS = ("prompts", "target", "target_task")
+# The others are misnamed lists, which mustn't be painted as a prompt.
+ENDINGS = (".txt", ".text", ".lst", ".csv", ".md", ".json", ".yaml", ".rtf", ".docx", ".xlsx")
 MAX_BYTES = 2**20
 # Byte-order marks of joined files, zero-width spaces, and the end mark of DOS.
 UNSEEN = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
@@ -24,6 +26,8 @@ def read_phrases(file: str) -> list[str]:
     """One a line. Lines that are blank, or start with #, are skipped."""
     if not (path := Path(file).expanduser()).is_file():
         raise SemaugError(f"There is no file {path}. Give a text file with one phrase a line.")
+    if path.suffix.lower() != ENDINGS[0]:
+        raise SemaugError(f"Save {path} as plain text that ends in .txt, with one phrase a line.")
     if path.stat().st_size > MAX_BYTES:
         raise SemaugError(f"{path} is above the limit of 1 MiB. Give a list of phrases.")
     try:
@@ -52,4 +56,4 @@ def _read(recipe: dict[str, Any]) -> dict[str, Any]:
 
 def _is_file(item: object) -> bool:
     """By its ending alone, so that a prompt never depends on what lies in the folder."""
-    return isinstance(item, str) and item.lower().endswith((".txt", ".text", ".csv", ".md", ".lst"))
+    return isinstance(item, str) and item.lower().endswith(ENDINGS)
