@@ -138,7 +138,9 @@ def _failure(outcome: Any, process: Any) -> Exception | None:
         process.join()
         code = process.exitcode
         how = f"by signal {-code}" if code < 0 else f"with status {code}"
-        return SemaugError(f"{process.name} was ended {how}. Run the same job again to go on.")
+        return SemaugError(
+            f"{process.name} was ended {how}. Run the command again, on the same output_dir."
+        )
 
 
 def _end(process: Any, patient: bool) -> None:

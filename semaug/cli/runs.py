@@ -98,12 +98,13 @@ class Run:
             write_json(self._record, self._identity, indent=2)
         model.seed = self.settings["seed"]
         start = self.checkpoint if self._saved else None
+        advice = f"To go on, run the same command with output_dir={self.settings['output_dir']}"
         with (stops := Stops()).held():
             # In this order, so that the time of saving isn't logged as waiting for data.
             self.trainer.callbacks += [  # type: ignore[attr-defined]
                 SaveRegularly(self.checkpoint, self.settings["checkpoint_every"]),
                 DataLog(data),
-                SaveOnSignal(self.checkpoint, stops, data),
+                SaveOnSignal(self.checkpoint, stops, data, advice),
             ]
             team.meet()
             try:

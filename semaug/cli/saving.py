@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
+from tqdm import tqdm
 
 from semaug.cli.signals import Stops
 from semaug.data import team
@@ -28,8 +29,8 @@ class SaveRegularly(Callback):
 class SaveOnSignal(Callback):
     """Does the waiting for edits between steps, where all ranks can stop at once."""
 
-    def __init__(self, checkpoint: Path, stops: Stops, data: ResumableData) -> None:
-        self.checkpoint, self.stops, self.data = checkpoint, stops, data
+    def __init__(self, checkpoint: Path, stops: Stops, data: ResumableData, advice: str) -> None:
+        self.checkpoint, self.stops, self.data, self.advice = checkpoint, stops, data, advice
 
     def on_train_start(self, trainer: Trainer, model: LightningModule) -> None:
         # In place of Lightning's handler, which saves nothing and mixes up the ranks' collectives.
@@ -42,10 +43,8 @@ class SaveOnSignal(Callback):
             signalled, waiting = team.summed(bool(self.stops.caught), waiting)
             if signalled:
                 trainer.save_checkpoint(self.checkpoint, weights_only=False)
-                log.info(
-                    "\nStopped and saved at step %d. To go on, run the same job in %s.",
-                    *(trainer.global_step, self.checkpoint.parent),
-                )
+                with tqdm.external_write_mode():
+                    log.info("Stopped and saved at step %d. %s", trainer.global_step, self.advice)
                 for logger in trainer.loggers:
                     logger.save()
                 # The first rank to end takes the others with it.

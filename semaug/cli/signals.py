@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 # The second is submitit's, which then queues the job again.
 STOPS = (signal.SIGUSR2, signal.SIGTERM)
@@ -25,6 +26,10 @@ class Stops:
     def held(self) -> Iterator[None]:
         """After the block, any that `listen` caught does what it would have done."""
         before = {stop: signal.getsignal(stop) for stop in STOPS}
+        # The helper of multiprocessing would die of submitit's signal, but it inherits this.
+        signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+        resource_tracker.ensure_running()
+        signal.signal(signal.SIGUSR2, before[signal.SIGUSR2])
         try:
             yield
         finally:
