@@ -41,10 +41,11 @@ def log_picture(trainer: Trainer, name: str, path: Path) -> None:
 
 
 def close_loggers(trainer: Trainer) -> None:
-    for logger in trainer.loggers:
-        # Lightning leaves the run open, and the next job of a sweep would write into it.
-        if isinstance(logger, WandbLogger):
-            logger.experiment.finish()
+    # Lightning leaves the run open, and the next job of a sweep would write into it.
+    if any(isinstance(logger, WandbLogger) for logger in trainer.loggers):
+        import wandb
+
+        wandb.finish()
 
 
 class DataLog(Callback):

@@ -80,9 +80,9 @@ class Run:
             team.meet()
             self._read_folder()
             yield
-            close_loggers(self.trainer)
             team.meet()
         finally:
+            close_loggers(self.trainer)
             lock.release()
 
     def check(self, data: ResumableData) -> int:

@@ -37,10 +37,14 @@ class SaveOnSignal(Callback):
         self.stops.listen()
 
     def on_train_batch_end(self, trainer: Trainer, model: LightningModule, *batch: Any) -> None:
-        waiting = float(ends_step(trainer))
+        if not ends_step(trainer):
+            # trainer.max_time asks again at the step's end.
+            trainer.should_stop = False
+            return
+        waiting = 1.0
         while waiting:
-            waiting = not self.data.ready(SECONDS)
-            signalled, waiting = team.summed(bool(self.stops.caught), waiting)
+            ready = self.data.ready(SECONDS)
+            signalled, waiting = team.summed(bool(self.stops.caught), not ready)
             if signalled:
                 trainer.save_checkpoint(self.checkpoint, weights_only=False)
                 with tqdm.external_write_mode():

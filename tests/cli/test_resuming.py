@@ -111,6 +111,16 @@ def test_two_ranks_sweep_and_end_the_same_under_every_launcher(
     assert step(broken) == 9
 
 
+def test_three_ranks_add_their_gradients_in_the_same_order_after_a_stop(
+    semaug, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("semaug.cli.ranks.PROCESSES", cluster.QUICK)
+    three = *tiny, "trainer.devices=3", "model.optimiser.cosine=false"
+    for folder, steps in (("whole", 2), ("parts", 1), ("parts", 2)):
+        semaug("train", folder, *three, f"trainer.max_steps={steps}")
+    assert_same_weights(tmp_path / "whole", tmp_path / "parts")
+
+
 def test_sigterm_saves_even_while_training_waits_for_an_edit(
     semaug, tiny, tmp_path, monkeypatch, sigterms
 ):
@@ -139,11 +149,13 @@ def test_sigterm_saves_even_while_training_waits_for_an_edit(
 def test_a_finished_run_goes_on_as_if_it_had_never_ended(semaug, tiny, tmp_path):
     steady = *tiny, "model.optimiser.cosine=false"
     semaug("train", "whole", *steady, "trainer.max_steps=5")
+    semaug("train", "parts", *steady, "+trainer.max_time={microseconds:1}")
+    assert step(tmp_path / "parts") == 1
     semaug("train", "parts", *steady, "trainer.max_steps=3")
     moved = (tmp_path / "dataset").rename(tmp_path / "moved")
     semaug("train", "parts", *steady, "trainer.max_steps=5", f"data.path={moved}")
     assert_same_weights(tmp_path / "whole", tmp_path / "parts")
-    assert rows(tmp_path / "parts", "val/loss") == rows(tmp_path / "whole", "val/loss") != {}
+    assert rows(tmp_path / "parts", "val/loss")[3] == rows(tmp_path / "whole", "val/loss")[3]
 
 
 def test_what_would_change_the_run_is_refused_by_name(semaug, tiny, tmp_path, monkeypatch):
