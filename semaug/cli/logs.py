@@ -62,7 +62,9 @@ class DataLog(Callback):
     ) -> None:
         self._waited += perf_counter() - self._idle_since
         if "imagined" in batch:
-            self._imagined.append(batch["imagined"])
+            # Left as a tensor, since reading it would make a GPU wait.
+            self._imagined += batch["imagined"].sum()
+            self._samples += len(batch["imagined"])
 
     def on_train_batch_end(self, trainer: Trainer, model: LightningModule, *batch: Any) -> None:
         every = trainer.loggers and trainer.log_every_n_steps  # type: ignore[attr-defined]
@@ -79,16 +81,11 @@ class DataLog(Callback):
 
     def _start_row(self) -> None:
         self._since = self._idle_since = perf_counter()
-        self._waited = 0.0
-        self._imagined: list[Any] = []
+        self._waited, self._imagined, self._samples = 0.0, 0, 0
 
     def _row(self, trainer: Trainer) -> dict[str, float]:
-        waited, passed, imagined, samples = team.summed(
-            self._waited,
-            perf_counter() - self._since,
-            sum(int(flags.sum()) for flags in self._imagined),
-            sum(map(len, self._imagined)),
-        )
+        own = self._waited, perf_counter() - self._since, int(self._imagined), self._samples
+        waited, passed, imagined, samples = team.summed(*own)
         row = {"data/wait_seconds": waited / trainer.world_size, "data/wait_share": waited / passed}
         if samples:
             row["data/imagined_share"] = imagined / samples

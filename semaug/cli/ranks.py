@@ -10,6 +10,7 @@ import logging.config
 import multiprocessing
 import os
 import pickle
+import signal
 import threading
 import traceback
 from collections.abc import Callable, Sequence
@@ -121,6 +122,8 @@ def _supervise(job: Callable[[Rank], None], ranks: Sequence[Rank], together: boo
                 if failure := _failure(ended, running[ended]):
                     failures.append(failure)
                 _end(running.pop(ended), patient=not failure)
+        except KeyboardInterrupt:
+            raise SystemExit(128 + signal.SIGINT) from None
         finally:
             # They would wait for the lost rank in a collective, where no other signal reaches.
             for process in running.values():

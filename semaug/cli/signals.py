@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 
+from hydra.core.utils import env_override
+
 # The second is submitit's, which then queues the job again.
 STOPS = (signal.SIGUSR2, signal.SIGTERM)
 
@@ -26,10 +28,7 @@ class Stops:
     def held(self) -> Iterator[None]:
         """After the block, any that `listen` caught does what it would have done."""
         before = {stop: signal.getsignal(stop) for stop in STOPS}
-        # The helper of multiprocessing would die of submitit's signal, but it inherits this.
-        signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-        resource_tracker.ensure_running()
-        signal.signal(signal.SIGUSR2, before[signal.SIGUSR2])
+        _start_tracker()
         try:
             yield
         finally:
@@ -44,3 +43,11 @@ class Stops:
     def _catch(self, number: int, frame: object) -> None:
         self.caught.add(number)
         self._on_signal()
+
+
+def _start_tracker() -> None:
+    """Multiprocessing's would die of submitit's signal, and complain of tidying up after a stop."""
+    before = signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+    with env_override({"PYTHONWARNINGS": "ignore"}):
+        resource_tracker.ensure_running()
+    signal.signal(signal.SIGUSR2, before)

@@ -7,7 +7,7 @@ import pytest
 
 from semaug import SemaugError
 from semaug.cli.cluster import Rank, given_rank, leads, meeting_point
-from semaug.cli.ranks import on_every_rank
+from semaug.cli.ranks import _devices, on_every_rank
 from tests.support import work
 
 TWO = {"trainer": {"accelerator": "cpu", "devices": 2}}
@@ -63,6 +63,17 @@ def test_processes_started_from_outside_make_no_folders_of_their_own(
 def test_one_ranks_error_ends_the_others_and_is_the_jobs(tmp_path):
     with pytest.raises(SemaugError, match="own words"):
         on_every_rank(work.fail, TWO, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("asked", "started", "gpus"),
+    [("auto", None, [0, 1, 2, 3]), (2, None, [0, 1]), ([1, 3], 2, [1, 3]), (1, 3, [0, 1, 2])],
+)
+def test_a_launchers_count_of_gpus_comes_before_the_setting(monkeypatch, asked, started, gpus):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
+    assert _devices({"accelerator": "auto", "devices": asked}, started) == gpus
+    with pytest.raises(SemaugError, match="devices=5 doesn't work"):
+        _devices({"accelerator": "auto", "devices": 5}, None)
 
 
 def test_ranks_that_work_apart_outlive_one_another(tmp_path, caplog):
