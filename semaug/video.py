@@ -12,11 +12,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from semaug.threads import thread_count, threaded
+
 Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 
 CHUNK = 64
+# Threads that share a chunk. Each must seek, so more would gain little.
+READERS = 4
 
 
 class Video(Protocol):
@@ -27,7 +31,7 @@ class Video(Protocol):
         """(T, H, W, 3)."""
 
     def read(self, steps: Sequence[int]) -> Pixels:
-        """RGB frames (len(steps), H, W, 3), for steps in any order."""
+        """RGB frames (len(steps), H, W, 3), for steps in any order, on any thread."""
 
     def fingerprint(self) -> str:
         """Changes whenever the pixels do, and not when a file is only moved."""
@@ -77,15 +81,22 @@ class Frames(Mapping[str, Pixels]):
 
 
 def stream(video: Video) -> Iterator[Pixels]:
-    """Every frame (H, W, 3) in order, with only one chunk in memory."""
+    """Every frame (H, W, 3) in order, with about one chunk in memory."""
     return (frame for _, frame in read_each(video, range(video.shape[0])))
 
 
 def read_each(video: Video, steps: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
     """Each of the steps with its frame, likewise."""
-    for start in range(0, len(steps), CHUNK):
-        some = steps[start : start + CHUNK]
-        yield from zip(some, video.read(some), strict=True)
+    size = CHUNK // thread_count(READERS)
+    parts = [steps[start : start + size] for start in range(0, len(steps), size)]
+    for some, frames in zip(parts, threaded(video.read, parts, most=READERS), strict=True):
+        yield from zip(some, frames, strict=True)
+
+
+def read_apart(video: Video, steps: Sequence[int]) -> Pixels:
+    """`video.read` for a few steps that lie far apart, so that each costs a seek in any case."""
+    parts = np.array_split(steps, thread_count(len(steps)))
+    return np.concatenate(list(threaded(video.read, [part.tolist() for part in parts])))
 
 
 def spread(length: int, most: int) -> list[int]:

@@ -25,12 +25,16 @@ class History:
 
     At an episode's start the window fills from its first place, as RT-1's does on the robot.
     In training, the places after `step` hold the frames that follow; a causal model can't see them.
+
+    Attributes:
+        windows: How many windows, each a frame later than the last, one sample holds.
     """
 
     image_size: int
     frames: int
     stride: int
     chunk: int
+    windows: int = 1
 
     def place(self, step: int) -> int:
         """Where in its window a step stands."""
@@ -38,7 +42,10 @@ class History:
 
     def steps(self, step: int, length: int) -> list[int]:
         first = step - self.place(step) * self.stride
-        return list(range(first, first + self.frames * self.stride, self.stride))
+        # Further windows come after the step's own, or before it where the episode ends.
+        more, left = self.windows - 1, (length - 1 - step) // self.stride
+        first -= min(max(more - left, 0), first // self.stride) * self.stride
+        return list(range(first, first + (self.frames + more) * self.stride, self.stride))
 
     def checked(self, length: int) -> range:
         return range(0, length, self.chunk)

@@ -6,12 +6,14 @@ controlnets:
   normal: {model: lllyasviel/sd-controlnet-normal, weight: 0.8}
 depth_model: Intel/dpt-hybrid-midas
 upscaler: null # such as stabilityai/stable-diffusion-x4-upscaler
+lcm_lora: null # see sd15_fast
 size: 512
+scene_size: null # null is size
 steps: 20
 guidance: 7.0
 negative_prompt: ""
 shared_noise: true
 anchors: 2
 whole_chunk: false
-batch_size: 4
+batch_size: 8
 device: null

@@ -2,6 +2,7 @@ _target_: semaug.models.rt1.RT1.for_episodes
 pretrained: true # ImageNet; or false, or a file of the backbone's weights
 stride: null # steps between the frames of the history; null is a third of a second
 chunk: null # actions predicted at once; null is the stride
+windows: 1 # in each training sample; they share their frames, which are encoded once
 use_state: true
 relative: null # learn absolute targets as offsets from the state; null is where that makes bins finer
 wrap_angles: true

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import torch
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerStatus
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
@@ -84,6 +85,7 @@ class ResumableData(LightningDataModule):
             num_workers=self.workers,
             prefetch_factor=PREFETCH,
             persistent_workers=True,
+            pin_memory=torch.cuda.is_initialized(),
             worker_init_fn=team.outlast_signals if in_a_run else None,
             # A fork would copy the producer's locks and the renderer's context in mid-use.
             multiprocessing_context="spawn",

@@ -1,11 +1,15 @@
 """What an editor offers to the recipes."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from semaug.errors import SemaugError
 from semaug.video import Floats, Mask, Pixels
+
+# An editor holds state while it runs, and some layers call theirs on the threads that read frames.
+PAINTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,9 @@ class Editor(Protocol):
 
 
 class Layer(Protocol):
-    """Finished new pixels, ready to be laid over any frame of the video that they were made for."""
+    """Finished new pixels, ready to be laid over any frame of the video that they were made for.
+
+    Several threads may draw at once.
+    """
 
     def draw(self, step: int, frame: Pixels) -> Pixels: ...

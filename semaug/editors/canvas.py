@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from semaug.video import Mask, Pixels, Video, spread
+from semaug.video import Mask, Pixels, Video, read_apart, spread
 
 VIEWS = 15
 LARGEST = 768
@@ -82,7 +82,7 @@ class Canvas:
     def clean_view(self) -> tuple[Pixels, Mask]:
         """The scene with as much of that part bare as the episode ever shows, and where that is."""
         steps = spread(len(self.masks), VIEWS)
-        frames = np.stack(list(map(self.onto, steps, self.video.read(steps))))
+        frames = np.stack(list(map(self.onto, steps, read_apart(self.video, steps))))
         bare = np.stack([self.onto(step, self.masks[step]) for step in steps])
         counted = bare | ~bare.any(0)
         # The median of the frames that count: the others are sorted to the end.

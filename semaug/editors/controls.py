@@ -1,50 +1,58 @@
-"""What the ControlNets are shown: edges, depth and normals, each (B, H, W, 3) in 0..1."""
+"""What the ControlNets are shown: edges, depth and normals, each (B, 3, H, W) in 0..1."""
 
 import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
+from einops import rearrange, repeat
+from torch import Tensor
 from transformers import AutoImageProcessor, AutoModelForDepthEstimation
 
 from semaug.store.pretrained import Pretrained
-from semaug.video import Floats, Pixels
+from semaug.video import Pixels
+
+# MiDaS's activations would otherwise outgrow those of the diffusion.
+AT_ONCE = 8
 
 
 class DepthEstimator:
-    """MiDaS, as in DAAG."""
+    """MiDaS, as in DAAG. It stays in full precision, since normals are slopes of its output."""
 
     def __init__(self, source: Pretrained, device: torch.device) -> None:
         self.processor = source.load(AutoImageProcessor, trust_remote_code=False)
         self.model = source.load(AutoModelForDepthEstimation, trust_remote_code=False).to(device)
 
     @torch.inference_mode()
-    def __call__(self, images: Pixels) -> Floats:
-        """Inverse depth (B, H, W) on the model's own scale: nearer is larger."""
-        inputs = self.processor(list(images), return_tensors="pt").to(self.model.device)
-        nearness = self.model(**inputs).predicted_depth[:, None]
-        return F.interpolate(nearness, images.shape[1:3], mode="bicubic")[:, 0].cpu().numpy()
+    def __call__(self, images: Pixels) -> Tensor:
+        """Inverse depth (B, 1, H, W) on the model's own scale: nearer is larger."""
+        device = self.model.device
+        pictures = rearrange(torch.tensor(images, device=device), "b h w c -> b c h w")
+        inputs = self.processor(pictures, return_tensors="pt").pixel_values.to(device)
+        parts = [self.model(part).predicted_depth for part in inputs.split(AT_ONCE)]
+        return F.interpolate(torch.cat(parts)[:, None], images.shape[1:3], mode="bicubic")
 
 
-def canny(images: Pixels) -> Floats:
-    edges = np.stack([cv2.Canny(image, 100, 200) for image in images]) / np.float32(255)
-    return edges[..., None].repeat(3, axis=-1)
+def canny(images: Pixels, device: torch.device) -> Tensor:
+    edges = np.stack([cv2.Canny(image, 100, 200) for image in images])
+    return repeat(torch.tensor(edges, device=device) / 255, "b h w -> b 3 h w")
 
 
-def depth(nearness: Floats, anchors: int) -> Floats:
+def depth(nearness: Tensor, anchors: int) -> Tensor:
     """Near is bright. Frames share the anchors' scale, since a scale of their own would flicker."""
-    reference, axes = (nearness[:anchors], None) if anchors else (nearness, (1, 2))
-    low, high = reference.min(axes, keepdims=True), reference.max(axes, keepdims=True)
-    return np.clip((nearness - low) / (high - low + 1e-6), 0, 1)[..., None].repeat(3, axis=-1)
+    reference, axes = (nearness[:anchors], (0, 2, 3)) if anchors else (nearness, (2, 3))
+    low, high = reference.amin(axes, keepdim=True), reference.amax(axes, keepdim=True)
+    return ((nearness - low) / (high - low + 1e-6)).clamp(0, 1).expand(-1, 3, -1, -1)
 
 
-def normals(nearness: Floats, anchors: int, channel_order: str) -> Floats:
-    """Normals as ControlNet 1.0 learned them: slopes of MiDaS's raw output, in the order z, y, x.
+def normals(nearness: Tensor, anchors: int) -> Tensor:
+    """Normals as ControlNet 1.0 learned them: slopes of MiDaS's raw output, as z, y, x."""
+    near = depth(nearness, anchors)[:, :1] >= 0.1
+    x, y = _sobel(nearness) * near, _sobel(nearness.mT).mT * near
+    return F.normalize(torch.cat([torch.full_like(x, 2 * torch.pi), y, x], dim=1)) / 2 + 0.5
 
-    Args:
-        channel_order: The ControlNet's own setting. With "bgr" it reverses the channels itself.
-    """
-    x, y = (np.stack([cv2.Sobel(one, -1, *axis) for one in nearness]) for axis in ((1, 0), (0, 1)))
-    near = depth(nearness, anchors)[..., 0] >= 0.1
-    vectors = np.stack([x * near, y * near, np.full_like(x, 2 * np.pi)], axis=-1)
-    scaled = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True) / 2 + 0.5
-    return scaled if channel_order == "bgr" else scaled[..., ::-1].copy()
+
+def _sobel(maps: Tensor) -> Tensor:
+    """Along the last axis. On a GPU, a convolution would round the maps before it subtracts."""
+    padded = F.pad(maps, (1, 1, 1, 1), "reflect")
+    slopes = padded[..., 2:] - padded[..., :-2]
+    return slopes[..., :-2, :] + 2 * slopes[..., 1:-1, :] + slopes[..., 2:, :]

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from diffusers import ControlNetModel, UNet2DConditionModel
 from einops import rearrange
-from torch import Tensor
+from torch import Tensor, nn
 
 from semaug.editors.attention import AnchorAttention
 from semaug.errors import Rejected
@@ -30,8 +30,8 @@ class Denoiser:
     """Text-guided inpainting of a batch of frames.
 
     Args:
-        scheduler: Any of diffusers' schedulers that adds no noise of its own.
-        controlnets: Each with its weight.
+        scheduler: One of diffusers', whose steps take a generator.
+        controlnets: Each with its weight. They are changed to take their pictures embedded.
         guidance: The classifier-free guidance scale; 1 turns it off.
     """
 
@@ -47,6 +47,7 @@ class Denoiser:
         self.unet, self.space, self.scheduler = unet, space, scheduler
         self.steps, self.guidance, self.controlnets = steps, guidance, controlnets
         self.attention = AnchorAttention(unet)
+        self.embedders = [_take_embedder(net) for net, _ in controlnets]
         # Asked once, because diffusers walks every module for the answer.
         self.device, self.dtype = unet.device, unet.dtype
 
@@ -64,7 +65,7 @@ class Denoiser:
         hints: Tensor | None = None,
         anchors: int | None = 0,
     ) -> Tensor:
-        """New images (B, 3, H, W) in -1..1, on the CPU.
+        """New images (B, 3, H, W) in -1..1.
 
         Args:
             images: (B, 3, H, W) in -1..1.
@@ -80,40 +81,42 @@ class Denoiser:
         self.attention.anchors, self.attention.groups = anchors, groups
 
         def place(tensor: Tensor, copies: int = 1) -> Tensor:
-            return torch.cat([tensor.to(self.device, self.dtype)] * copies)
+            return torch.cat([tensor.to(self.device).to(self.dtype)] * copies)
 
-        start, vae_noise = map(place, self._noise(seeds, *images.shape[2:]))
-        known = inpainting_channels(self.space, place(images), place(masks), vae_noise)
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        start, vae_noise = (self._noise(generators, *images.shape[2:]) for _ in range(2))
+        known = inpainting_channels(self.space, place(images), place(masks), place(vae_noise))
         if hints is not None:
             known = torch.cat([known, place(hints)], dim=1)
         known = place(known, groups)
-        controls = [place(control, groups) for control in controls]
+        controls = [
+            place(embed(place(control)), groups)
+            for embed, control in zip(self.embedders, controls, strict=True)
+        ]
         held = place(1 - masks, groups) if free else None
         if groups == 2:
             text = torch.cat([torch.zeros_like(text) if no_text is None else no_text, text])
         text = place(text).repeat_interleave(len(images), dim=0)
 
-        self.scheduler.set_timesteps(self.steps, device=self.device)
-        latents = start * self.scheduler.init_noise_sigma
-        for time in self.scheduler.timesteps:
+        # The scheduler reads its times in Python, which on the GPU would stall every step.
+        self.scheduler.set_timesteps(self.steps)
+        times = self.scheduler.timesteps
+        latents = start.to(self.device) * self.scheduler.init_noise_sigma
+        for time, placed in zip(times, times.to(self.device), strict=True):
             noisy = self.scheduler.scale_model_input(place(latents, groups), time)
-            residuals = self._control(noisy, time, text, controls, held)
-            predicted = self.unet(torch.cat([noisy, known], dim=1), time, text, **residuals).sample
+            residuals = self._control(noisy, placed, text, controls, held)
+            inputs = torch.cat([noisy, known], dim=1)
+            predicted = self.unet(inputs, placed, text, **residuals).sample.float()
             if groups == 2:
                 plain, prompted = predicted.chunk(2)
                 predicted = plain + self.guidance * (prompted - plain)
-            latents = self.scheduler.step(predicted, time, latents).prev_sample
-        return self.space.decode(latents).float().cpu()
+            latents = self.scheduler.step(predicted, time, latents, generator=generators)[0]
+        return self.space.decode(place(latents)).float()
 
-    def _noise(self, seeds: Sequence[int], height: int, width: int) -> tuple[Tensor, Tensor]:
+    def _noise(self, generators: Sequence[torch.Generator], height: int, width: int) -> Tensor:
         """Drawn frame by frame on the CPU, so that neither batch size nor device changes it."""
         shape = (1, self.space.channels, height // self.space.cell, width // self.space.cell)
-        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        first, second = (
-            torch.cat([torch.randn(shape, generator=generator) for generator in generators])
-            for _ in range(2)
-        )
-        return first, second
+        return torch.cat([torch.randn(shape, generator=generator) for generator in generators])
 
     def _control(
         self,
@@ -141,6 +144,14 @@ class Denoiser:
         }
 
 
+def _take_embedder(net: ControlNetModel) -> nn.Module:
+    """Its first layers see only the picture, at full size, so they needn't run at every step."""
+    embedder, net.controlnet_cond_embedding = net.controlnet_cond_embedding, nn.Identity()
+    # Pictures come in the order that it learned, whatever its settings would do to them.
+    net.register_to_config(controlnet_conditioning_channel_order="rgb")
+    return embedder
+
+
 def inpainting_channels(
     space: Space, images: Tensor, masks: Tensor, noise: Tensor | None = None
 ) -> Tensor:
@@ -161,4 +172,4 @@ def to_pixels(images: Tensor) -> Pixels:
         # Cast to bytes, NaN would pass for black.
         raise Rejected("the editor's output holds NaN. Try other weights, or another editor.")
     scaled = ((images.clamp(-1, 1) + 1) * 127.5).round().byte()
-    return rearrange(scaled, "b c h w -> b h w c").contiguous().numpy()
+    return rearrange(scaled, "b c h w -> b h w c").contiguous().cpu().numpy()

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 import numpy as np
 
-from semaug.editors.base import Crops, Editor, Layer
+from semaug.editors.base import PAINTING, Crops, Editor, Layer
 from semaug.editors.erasing import backdrop, erase
 from semaug.editors.following import around, boxes_of, cut, steady_sides, whole_boxes
 from semaug.editors.patches import Patches
 from semaug.store.codec import resize
-from semaug.video import Mask, Pixels, Video, spread
+from semaug.video import Mask, Pixels, Video, read_each, spread
 
 CONTEXT = 1.3
 # A thing of another shape doesn't fill its box as the old one may have.
@@ -77,7 +78,8 @@ def repaint(
     for batch, seeds, anchors in _batches(rules, videos, boxes, shot, seed):
         images = np.stack([resize(one.crop, size, size) for one in batch])
         holes = np.stack([_hole(one.mask, size, rules.margin) for one in batch])
-        painted = editor.inpaint(images, holes, prompt, seeds, anchors)
+        with PAINTING:
+            painted = editor.inpaint(images, holes, prompt, seeds, anchors)
         for one, old, new in zip(batch, images, painted, strict=True):
             if rules.recolours and len(one.crop) > size:
                 new = _with_detail(new, old, one.crop, one.mask)
@@ -118,7 +120,8 @@ def reshape(
 
     for batch, seeds, anchors in _batches(rules, videos, boxes, shot, seed):
         images = np.stack([resize(one.crop, size, size) for one in batch])
-        painted = editor.insert(images, np.stack([hole] * len(batch)), prompt, seeds, anchors)
+        with PAINTING:
+            painted = editor.insert(images, np.stack([hole] * len(batch)), prompt, seeds, anchors)
         for one, new, opacity in zip(batch, *painted, strict=True):
             left, top, side = squares[one.camera][one.step]
             shown = resize(opacity, side, side) * one.mask
@@ -153,12 +156,12 @@ def _batches(
     def shots(pairs: np.ndarray) -> Iterator[_Shot]:
         for camera in np.unique(pairs[:, 0]).tolist():
             steps = pairs[pairs[:, 0] == camera, 1].tolist()
-            for step, frame in zip(steps, videos[camera].read(steps), strict=True):
+            for step, frame in read_each(videos[camera], steps):
                 yield shot(camera, step, frame)
 
-    lead = list(shots(anchors))
-    for start in range(0, max(len(others), bool(lead)), rules.batch_size):
-        batch = [*lead, *shots(others[start : start + rules.batch_size])]
+    lead, rest = list(shots(anchors)), shots(others)
+    for _ in range(0, max(len(others), bool(lead)), rules.batch_size):
+        batch = [*lead, *islice(rest, rules.batch_size)]
         yield batch, [seed + (0 if rules.shared_noise else one.step) for one in batch], len(lead)
 
 

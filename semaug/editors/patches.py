@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 
 import cv2
@@ -19,6 +20,7 @@ class Patches:
         self.size = video.shape[1:3]
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        self._seeking = threading.Lock()
         # The place in the file, then left, top, width and height.
         self._index = np.zeros((video.shape[0], 5), np.int64)
 
@@ -29,9 +31,10 @@ class Patches:
         """Pixels (H, W, 3) with their opacity (H, W) in 0..1. They may overhang the frame."""
         patch = np.dstack([pixels, (opacity * 255.0).round().astype(np.uint8)])
         patch = patch[max(-top, 0) : self.size[0] - top, max(-left, 0) : self.size[1] - left]
-        end = self._file.seek(0, os.SEEK_END)
+        with self._seeking:
+            end = self._file.seek(0, os.SEEK_END)
+            self._file.write(patch.tobytes())
         self._index[step] = end, max(left, 0), max(top, 0), *patch.shape[1::-1]
-        self._file.write(patch.tobytes())
 
     def draw(self, step: int, frame: Pixels) -> Pixels:
         window, patch = self._read(step)
@@ -48,6 +51,7 @@ class Patches:
 
     def _read(self, step: int) -> tuple[Window, Pixels]:
         start, left, top, width, height = self._index[step].tolist()
-        self._file.seek(start)
-        patch = np.frombuffer(self._file.read(4 * width * height), np.uint8)
+        with self._seeking:
+            self._file.seek(start)
+            patch = np.frombuffer(self._file.read(4 * width * height), np.uint8)
         return np.s_[top : top + height, left : left + width], patch.reshape(height, width, 4)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from semaug.editors.base import Editor
+from semaug.editors.base import PAINTING, Editor
 from semaug.video import Floats, Mask, Pixels
 
 
@@ -54,4 +54,5 @@ class SurfaceAnew:
     def draw(self, step: int, frame: Pixels) -> Pixels:
         if not (mask := self.masks[step]).any():
             return frame
-        return self.editor.resurface(frame, mask, self.prompt, self.seed + step)
+        with PAINTING:
+            return self.editor.resurface(frame, mask, self.prompt, self.seed + step)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from semaug.editors.base import Editor, Layer
+from semaug.editors.base import PAINTING, Editor, Layer
 from semaug.editors.canvas import Canvas
 from semaug.editors.objects import LEAST_SIZE
 from semaug.editors.scenes import relight
@@ -53,7 +53,9 @@ class ThingsAnew:
     paint: Callable[[int], Layer]
 
     def draw(self, step: int, frame: Pixels) -> Pixels:
-        return self.paint(step).draw(step, frame)
+        with PAINTING:
+            things = self.paint(step)
+        return things.draw(step, frame)
 
 
 def furnish(

@@ -25,4 +25,4 @@ class Upscaler:
             generator=[torch.Generator().manual_seed(seed) for seed in seeds],
             output_type="pt",
         )
-        return to_pixels(enlarged.images.float().cpu() * 2 - 1)
+        return to_pixels(enlarged.images.float() * 2 - 1)

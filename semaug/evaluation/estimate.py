@@ -11,6 +11,8 @@ from semaug.episode import Edit, Episode
 from semaug.store.cache import Cache
 
 UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
+# Seconds of editing beyond which a faster editor is worth naming.
+LONG = 3600
 
 
 def estimate(
@@ -45,7 +47,10 @@ def estimate(
     real = sum(_size(cache.shard(one.original)) for one in kept)
     imagined, real = imagined * edited // steps, real * real_steps // steps
     disk = f"about {decimal(imagined + real)}, of which real episodes take {decimal(real)}"
-    return {"Time for all": time, "Disk for all": disk}
+    costs = {"Time for all": time, "Disk for all": disk}
+    if editing > LONG and (kept[0].made_with["editor"] or {}).get("name") == "sd15":
+        costs["Faster"] = "editor=sd15_fast, in 4 steps on smaller crops. Preview it first"
+    return costs
 
 
 def duration(seconds: float) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 
 from semaug.editors.base import Editor, Layer
@@ -13,6 +14,7 @@ from semaug.language.base import LLM
 from semaug.language.suggestions import suggest
 from semaug.masks.base import Found, Kind, Segmenter
 from semaug.store.keys import key_of
+from semaug.threads import threaded
 from semaug.video import ArrayVideo, Mask, Pixels, Video, stream
 
 
@@ -46,12 +48,13 @@ class EditedVideo:
         return self.found.editable(step) | (self.spill[step] & ~self.found.protected[step])
 
     def read(self, steps: Sequence[int]) -> Pixels:
-        frames = self.source.read(steps)
-        for step, frame in zip(steps, frames, strict=True):
+        def lay(step: int, frame: Pixels) -> None:
             drawn = frame
             for layer in self.layers:
                 drawn = layer.draw(step, drawn)
-            np.copyto(frame, drawn, where=self.editable(step)[..., None])
+            frame[:] = cv2.copyTo(drawn, self.editable(step).view(np.uint8), frame.copy())
+
+        list(threaded(lay, steps, frames := self.source.read(steps)))
         return frames
 
     def fingerprint(self) -> str:

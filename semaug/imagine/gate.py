@@ -11,7 +11,7 @@ from semaug.imagine.base import EditedVideo, Painted
 from semaug.imagine.fit import LEAST_AREA, Fit, Look
 from semaug.imagine.flicker import drift, flicker
 from semaug.imagine.shots import FRAMES, Shots, apart
-from semaug.video import Mask, spread
+from semaug.video import Mask, read_apart, spread
 
 # Raise it with any change to what passes, so that cached edits are judged again.
 VERSION = 5
@@ -119,7 +119,8 @@ def _check_paint(stage: EditedVideo) -> list[int]:
     # A new shape or surface may match the old one's colour here and there, and still be new.
     alike = REDRAWN if stage.kind == "object" and stage.spill is None else 1
     changes, remains = [], []
-    for step, before, after in zip(steps, stage.source.read(steps), stage.read(steps), strict=True):
+    frames = read_apart(stage.source, steps), read_apart(stage, steps)
+    for step, before, after in zip(steps, *frames, strict=True):
         mask = stage.found.editable(step)
         old, new = before[mask], after[mask]
         changes.append(np.mean(gaps := apart(old, new)))

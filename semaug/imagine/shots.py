@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semaug.masks.motion import is_fixed
-from semaug.video import ArrayVideo, Mask, Pixels, Video, spread
+from semaug.video import ArrayVideo, Mask, Pixels, Video, read_apart, spread
 
 FRAMES = 32
 HUES, GREYS = 36, 5
@@ -29,7 +29,8 @@ class Shots:
     def __init__(self, video: Video, longest_side: int) -> None:
         self._steps = spread(video.shape[0], FRAMES)
         self._stride = -(-max(video.shape[1:3]) // longest_side)
-        self.frames: Pixels = video.read(self._steps)[:, :: self._stride, :: self._stride].copy()
+        frames = read_apart(video, self._steps)
+        self.frames: Pixels = frames[:, :: self._stride, :: self._stride].copy()
 
     def masks(self, at: Callable[[int], Mask]) -> Mask:
         """(T, H, W), from the mask of a step."""

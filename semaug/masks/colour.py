@@ -27,7 +27,8 @@ def roughness(tone: Floats, reach: float) -> Floats:
 def replaced(tone: Floats, usual: Floats) -> Mask:
     """Where (H, W) two pictures' tones differ by more than a shadow in either would explain."""
     change = np.abs(tone - usual)
-    return (change[..., 1:].max(-1) > 0.1 + 0.2 * change[..., 0]) | (change[..., 0] > 0.9)
+    light, hue = change[..., 0], np.maximum(change[..., 1], change[..., 2])
+    return (hue > 0.1 + 0.2 * light) | (light > 0.9)
 
 
 def smooth_tones(frame: Pixels) -> Floats:

@@ -5,14 +5,14 @@ import numpy as np
 from einops import rearrange
 
 from semaug.store.codec import resize
-from semaug.video import Floats, Pixels, Video, spread
+from semaug.video import Floats, Pixels, Video, read_apart, spread
 
 CELL, CELLS = 12, 12
 
 
 def is_fixed(video: Video) -> bool:
     """True if most of the picture's detail stays put, whatever an arm does in front of it."""
-    frames = video.read(spread(video.shape[0], 9))
+    frames = read_apart(video, spread(video.shape[0], 9))
     # A renderer's plain background has no detail, but repeats exactly.
     if (frames == frames[0]).all(-1).mean((1, 2)).min() > 0.6:
         return True

@@ -14,6 +14,7 @@ from semaug.masks.sam import View
 from semaug.masks.shapes import bounds
 from semaug.masks.tabletop import THINGS
 from semaug.masks.tracker import Thing
+from semaug.threads import threaded
 from semaug.video import Floats, Mask
 
 # OWL-ViT gives wrong boxes scores of up to about this.
@@ -43,7 +44,7 @@ def named(
     if not proposals:
         return None
     proposals = sorted(proposals, key=lambda proposal: -proposal[0])[: 2 * len(keys)]
-    looks = [Appearance(key.pixels, mask) for _, key, mask in proposals]
+    looks = list(threaded(lambda one: Appearance(one[1].pixels, one[2]), proposals))
     # One lucky score counts for less than the same thing found in frame after frame.
     merit = [
         own * sum(score * look.likeness(key.pixels, mask) ** 4 for score, key, mask in proposals)

@@ -13,6 +13,7 @@ from semaug.masks.surface import BareSurface
 from semaug.masks.tabletop import bare_surface, standing, work_surface
 from semaug.masks.track import Track
 from semaug.masks.tracker import Thing
+from semaug.threads import threaded
 from semaug.video import Floats, Mask, Pixels
 
 
@@ -61,10 +62,12 @@ def find_tops(
         # From close by, a table has no outline that a detector could know it by.
         whole = np.array([0, 0, width, height], np.float32)
         boxes = tuple(box if score >= floor else whole for box, score in sighted)
-    tops = [
-        Top(key, box, score, bare_surface(key.pixels, key.view, key.detections, box, protect))
-        for key, box, score in zip(keys, boxes, scores, strict=True)
-    ]
+
+    def top(key: KeyFrame, box: Floats, score: float) -> Top:
+        bare = bare_surface(key.pixels, key.view, key.detections, box, protect)
+        return Top(key, box, score, bare)
+
+    tops = list(threaded(top, keys, boxes, scores))
     return tops if any(top.bare.any() for top in tops) else []
 
 

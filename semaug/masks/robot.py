@@ -13,6 +13,7 @@ from semaug.masks.base import ROBOT
 from semaug.masks.colour import replaced, roughness
 from semaug.masks.keyframes import KeyFrame
 from semaug.masks.shapes import deep_points, grow, overlap, parts_touching, rim, without_specks
+from semaug.threads import threaded
 from semaug.video import Floats, Mask
 
 ANCHORS = 2
@@ -34,11 +35,14 @@ def robot_sightings(
     """
     if len(keys) < 2:
         return {}
-    found, merit = {}, {}
-    for key in keys:
+
+    def sight(key: KeyFrame) -> tuple[Mask, Mask, Mask]:
         others = [other for other in keys if other is not key]
         spared = held.get(key.step, np.zeros(key.pixels.shape[:2], bool))
-        mask, signs = (_moving if fixed else _carried)(key, others, spared)
+        return *(_moving if fixed else _carried)(key, others, spared), spared
+
+    found, merit = {}, {}
+    for key, (mask, signs, spared) in zip(keys, threaded(sight, keys), strict=True):
         if mask.mean() > SMALLEST:
             # Where it has nothing in its fingers, it can't have swallowed it.
             clear = spared.any() and not (grow(mask, 3) & spared).any()

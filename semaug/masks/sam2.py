@@ -1,6 +1,6 @@
 """SAM 2.1, which outlines things as SAM does, and follows them from frame to frame by memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from transformers import (
     Sam2VideoModel,
 )
 
+from semaug.graphs import Replayed
 from semaug.masks.between import fill_between
 from semaug.masks.keyframes import KeyFrame
 from semaug.masks.precision import fast_dtype, hurried
@@ -23,10 +24,13 @@ from semaug.masks.track import Track
 from semaug.masks.tracker import Thing
 from semaug.progress import progress
 from semaug.store.pretrained import Pretrained
+from semaug.threads import threaded
 from semaug.video import ArrayVideo, Mask, Pixels, Video, read_each
 
 # SAM 2 recalls six frames. Three are enough here, and attending to them is most of its work.
 RECALLED = 3
+# The tracker's networks. Each is hundreds of small kernels, and runs for every frame.
+PARTS = ("vision_encoder", "memory_attention", "mask_decoder", "memory_encoder")
 
 
 class Sam2:
@@ -40,6 +44,8 @@ class Sam2:
         self.model = source.load(Sam2Model, config=stills).to(device).eval()
         self.tracker = source.load(Sam2VideoModel, config=video, dtype=fast_dtype(device))
         self.tracker.to(device).eval().num_maskmem = 1 + RECALLED
+        for part in map(self.tracker.get_submodule, PARTS):
+            part.forward = Replayed(part.forward)
 
     @torch.inference_mode()
     def look(self, frame: Pixels) -> View:
@@ -72,16 +78,22 @@ class Sam2:
 
         start = places[next(iter(things[0].anchors))]
         order = [*steps[start:], *steps[:start][::-1]]
-        shown = progress(order, "Tracking", "frame")
-        for step, (_, frame) in zip(shown, read_each(video, order), strict=True):
-            place, pixels = places[step], square(frame, self.size)
-            for thing, memory, track in zip(things, memories, tracks, strict=True):
-                logits = self.tracker(memory, place, pixels, reverse=place < start).pred_masks
-                fine = F.interpolate(logits.float(), frame.shape[:2], mode="bilinear")
-                mask = (fine[0, 0] > 0).cpu().numpy()
-                track[step] = own = thing.look.own(frame, mask) if thing.look else mask
-                self._forget(memory, place, slipped=own is not mask)
-        fill_between(video, tracks, steps)
+
+        def tracked() -> Iterator[int]:
+            frames = (frame for _, frame in read_each(video, order))
+            ready = threaded(lambda frame: (frame, square(frame, self.size)), frames, most=2)
+            shown = progress(order, "Tracking", "frame")
+            for step, (frame, pixels) in zip(shown, ready, strict=True):
+                place = places[step]
+                for thing, memory, track in zip(things, memories, tracks, strict=True):
+                    logits = self.tracker(memory, place, pixels, reverse=place < start).pred_masks
+                    fine = F.interpolate(logits.float(), frame.shape[:2], mode="bilinear")
+                    mask = (fine[0, 0] > 0).cpu().numpy()
+                    track[step] = own = thing.look.own(frame, mask) if thing.look else mask
+                    self._forget(memory, place, slipped=own is not mask)
+                yield step
+
+        fill_between(video, tracks, tracked())
         return tracks
 
     def _memory(self) -> Sam2VideoInferenceSession:

@@ -18,7 +18,8 @@ from semaug.masks.robot import is_robot, robot_sightings
 from semaug.masks.shapes import grow, hull, overlap, without_specks
 from semaug.masks.track import Track
 from semaug.masks.tracker import Thing, Tracker
-from semaug.video import Mask, Video, stream
+from semaug.threads import threaded
+from semaug.video import Mask, Pixels, Video, stream
 
 # Taking the wrong thing for the twin, or for one to protect, is worse than missing it.
 CLEARLY = 0.1
@@ -59,7 +60,8 @@ class Search:
         protected = self._union(guarded)
         fixture = query.kind == "fixture"
         backdrop = Backdrop(self.keys, protected) if fixture and self.fixed else None
-        for step, frame in enumerate(stream(self.video)):
+
+        def settle(step: int, frame: Pixels) -> None:
             mask, others = target[step], protected[step]
             # The robot's track tends to take in what it holds, so only its colours can win a pixel.
             if thing.look is not None and (mask & others).any():
@@ -70,6 +72,8 @@ class Search:
                 others = backdrop.covered(frame, others)
             twins[step] = twin_mask = twins[step] & ~mask
             protected[step] = others & ~mask & ~twin_mask
+
+        list(threaded(settle, range(len(target)), stream(self.video)))
         return Found(target, protected, twins)
 
     def _surface(self, tops: Sequence[Top]) -> Found:
@@ -77,7 +81,8 @@ class Search:
         if self.fixed:
             surface = voted(tops)
             target.filled([surface.extent] * len(target))
-            return Found(target, protected.filled(map(surface.covered, stream(self.video))), twin)
+            covered = threaded(surface.covered, stream(self.video))
+            return Found(target, protected.filled(covered), twin)
         (bare,) = self._follow(typical(tops))
         target.filled(map(spanned, bare))
         return Found(target, protected.filled(map(np.logical_xor, target, bare)), twin)
@@ -89,7 +94,7 @@ class Search:
             room = np.mean(rooms, axis=0) > 0.5
             robot = self._union(self._follow(*self._guarded({})))
             backdrop = Backdrop(self.keys, robot)
-            covered = map(backdrop.covered, stream(self.video), robot)
+            covered = threaded(backdrop.covered, stream(self.video), robot)
             target = self._track().filled([room] * len(robot))
             found = Found(target, self._track().filled(covered), self._track())
             return found if room.mean() > LEAST_ROOM else None

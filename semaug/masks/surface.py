@@ -44,7 +44,7 @@ class BareSurface:
         change = smooth_tones(frame) - self.look
         # Automatic exposure shifts the whole picture when a white arm enters it.
         change -= np.median(change[self.extent][::7], axis=0)
-        light, hue = change[..., 0], np.abs(change[..., 1:]).max(-1)
+        light, hue = change[..., 0], np.maximum(abs(change[..., 1]), abs(change[..., 2]))
         level = np.exp(self.look[..., 0])
         dimmed = (level * np.exp(light) - PEDESTAL + 4) / (level - PEDESTAL + 4)
         sharp = roughness(change, 0.7 * self.unit) > 0.045 / self.unit

@@ -10,6 +10,7 @@ from semaug.masks.keyframes import KeyFrame, key_steps
 from semaug.masks.models import OWL_VIT, SAM_2, Models
 from semaug.masks.search import Search
 from semaug.masks.tabletop import SURFACES, THINGS
+from semaug.video import read_apart
 
 VERSION = 3
 
@@ -56,7 +57,7 @@ class TextMasks:
         steps = sorted({*key_steps(episode, self.key_frames), *marked})
         keys = [
             KeyFrame(step, frame, detect(frame, texts), tracker.look(frame))
-            for step, frame in zip(steps, video.read(steps), strict=True)
+            for step, frame in zip(steps, read_apart(video, steps), strict=True)
         ]
         stride = max(1, round(episode.fps / self.rate)) if episode.fps and self.rate else 1
         found = Search(video, keys, query, marks, tracker, self.threshold, stride).run()

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from semaug.errors import SemaugError, listing
+from semaug.graphs import Replayed
 from semaug.models.checkpoint import load_model
 from semaug.models.rt1 import RT1
 from semaug.store.codec import Codec
@@ -36,6 +37,7 @@ class Policy:
         self._model = model.eval()
         self.spec, self.chunk = model.spec, model.window.chunk
         self._codec = Codec(**model.origin.get("codec", {}))
+        self._look, self._transform = Replayed(model.look), Replayed(model.transformer)
         self.reset()
 
     def reset(self) -> None:
@@ -73,16 +75,17 @@ class Policy:
         model = self._model
         moments = list(self._history)[:: -model.window.stride][::-1]
         tokens = torch.cat([self._tokens(moment, instruction) for moment in moments], dim=1)
-        bins = model.transformer(tokens)[0, -1].argmax(-1)
+        bins = self._transform(tokens)[0, -1].argmax(-1)
         return model.actions.decode(bins, moments[-1].state).cpu().numpy()
 
     def _tokens(self, moment: _Moment, instruction: str) -> Tensor:
         """(1, 1, N, D). A frame is encoded once, however many windows it is part of."""
         if moment.tokens is None:
-            size = self._model.window.image_size
+            model, size = self._model, self._model.window.image_size
             views = np.stack([self._codec.as_trained_on(frame, size) for frame in moment.frames])
-            frames = torch.from_numpy(views).to(self._model.device)[None, None]
-            moment.tokens = self._model.tokenise(frames, [instruction], moment.state[None, None])
+            frames = torch.from_numpy(views).to(model.device)[None, None]
+            seen = self._look(frames, model.text.sentences([instruction]).to(model.device))
+            moment.tokens = model.with_state(seen, moment.state[None, None])
         return moment.tokens
 
     def _checked(self, state: ArrayLike | None) -> Tensor:

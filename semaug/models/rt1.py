@@ -65,7 +65,13 @@ class RT1(EpisodeModel):
         super().__init__(settings, optimiser)
         size = Architecture(**settings["architecture"])
         self.spec = Spec(**settings["spec"])
-        self.window = History(size.image_size, size.frames, settings["stride"], settings["chunk"])
+        self.window = History(
+            size.image_size,
+            size.frames,
+            settings["stride"],
+            settings["chunk"],
+            settings.get("windows", 1),
+        )
         self.actions = Coding([Dimension(**one) for one in settings["actions"]])
         self.state = Coding([Dimension(**one) for one in settings["state"]])
         self.text = sentence_encoder(size.text_encoder)
@@ -100,6 +106,7 @@ class RT1(EpisodeModel):
         pretrained: bool | str = True,
         stride: int | None = None,
         chunk: int | None = None,
+        windows: int = 1,
         use_state: bool = True,
         relative: bool | None = None,
         wrap_angles: bool = True,
@@ -112,6 +119,8 @@ class RT1(EpisodeModel):
             pretrained: Whether the backbone starts from ImageNet, or a file of those weights.
             stride: Steps between the frames of the history. None makes it a third of a second.
             chunk: Actions predicted at once. None makes it the stride.
+            windows: How many a training sample holds. They share their frames, which are then
+                encoded once.
             use_state: Whether the network sees the robot's state, where there is one.
             relative: Whether absolute targets are learned as offsets from the state. None
                 means wherever that makes the bins finer.
@@ -128,6 +137,8 @@ class RT1(EpisodeModel):
         chunk = stride if chunk is None else chunk
         if min(stride, chunk) < 1:
             raise SemaugError("model.stride and model.chunk must be 1 or more, or null.")
+        if windows < 1:
+            raise SemaugError(f"model.windows must be 1 or more, not {windows}.")
         actions = fit_actions(episodes, chunk, relative, wrap_angles)
         state = fit_state(episodes, wrap_angles) if use_state and spec.state_names else []
         if not state and not any(dimension.relative for dimension in actions):
@@ -137,6 +148,7 @@ class RT1(EpisodeModel):
             "spec": spec.to_dict(),
             "stride": stride,
             "chunk": chunk,
+            "windows": windows,
             "actions": [asdict(dimension) for dimension in actions],
             "state": [asdict(dimension) for dimension in state],
             "smoothing": smoothing,
@@ -148,13 +160,17 @@ class RT1(EpisodeModel):
 
     def tokenise(self, frames: Tensor, instructions: Sequence[str], state: Tensor) -> Tensor:
         """Frames (B, T, K, H, W, 3) and state (B, T, S) to (B, T, N, D), each frame on its own."""
+        sentences = self.text.sentences(instructions).to(self.device)
+        return self.with_state(self.look(frames, sentences), state)
+
+    def look(self, frames: Tensor, sentences: Tensor) -> Tensor:
+        """The cameras' tokens alone, for the instructions' vectors (B, D)."""
         batch, length, cameras = frames.shape[:3]
-        text = self.embed_text(self.text.sentences(instructions).to(self.device))
-        text = repeat(text, "b d -> (b t k) d", t=length, k=cameras)
+        text = repeat(self.embed_text(sentences), "b d -> (b t k) d", t=length, k=cameras)
         grid = self.backbone(rearrange(frames, "b t k h w c -> (b t k) h w c"), text)
-        tokens = rearrange(
-            self.token_learner(grid), "(b t k) n d -> b t (k n) d", b=batch, t=length
-        )
+        return rearrange(self.token_learner(grid), "(b t k) n d -> b t (k n) d", b=batch, t=length)
+
+    def with_state(self, tokens: Tensor, state: Tensor) -> Tensor:
         if self.embed_state is None:
             return tokens
         scaled = (4 * self.state.scale(state, state) - 2).clamp(-4, 4)
@@ -167,7 +183,8 @@ class RT1(EpisodeModel):
         )
 
     def training_step(self, batch: dict[str, Any], batch_idx: int) -> Tensor:
-        valid = batch["valid"]
+        # Now, since a mask as an index would make Python wait for the GPU in mid-step.
+        valid = batch["valid"].nonzero(as_tuple=True)
         places = self.actions.encode(batch["actions"], batch["state"][:, :, None])
         loss = self._loss(self(batch)[valid], places[valid])
         self.log("train/loss", loss, prog_bar=True)

@@ -63,14 +63,24 @@ class ActionTransformer(nn.Module):
         self.register_buffer("visible", seen.expand(len(seen), -1).tril(), persistent=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """(B, T, N, D) to logits (B, T, C, A, 256). T may be less than the full history."""
+        """(B, T, N, D) to logits (B, T, C, A, 256), each frame's from the window that it ends."""
+        if tokens.shape[1] <= len(self.places):
+            return self._logits(self._slots(tokens))
+        windows = rearrange(tokens.unfold(1, len(self.places), 1), "b w n d t -> (b w) t n d")
+        slots = self._slots(windows).unflatten(0, (len(tokens), -1))
+        return self._logits(torch.cat([slots[:, 0], slots[:, 1:, -1]], dim=1))
+
+    def _slots(self, tokens: Tensor) -> Tensor:
+        """A window (B, T, N, D), or its first frames, to (B, T, 1, A, D)."""
         frames = tokens.shape[1]
         sequence = F.pad(self.embed(tokens), (0, 0, 0, self.actions)) + self.places[:frames]
         sequence = rearrange(sequence, "b t n d -> b (t n) d")
         visible = self.visible[: sequence.shape[1], : sequence.shape[1]]
         for layer in self.layers:
             sequence = layer(sequence, visible)
-        slots = rearrange(sequence, "b (t n) d -> b t 1 n d", t=frames)[..., -self.actions :, :]
+        return rearrange(sequence, "b (t n) d -> b t 1 n d", t=frames)[..., -self.actions :, :]
+
+    def _logits(self, slots: Tensor) -> Tensor:
         return self.head(slots if self.ahead is None else self.ahead(slots))
 
 

@@ -19,6 +19,7 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.store.codec import Codec, decode
 from semaug.store.files import atomic, read_json, write_json
+from semaug.threads import threaded
 from semaug.video import Frames, Pixels, stream
 
 FORMAT = 1
@@ -155,8 +156,8 @@ def _fields(episode: Episode, codec: Codec) -> Iterator[tuple[str, bytes]]:
             np.save(file := io.BytesIO(), values, allow_pickle=False)
             yield f"{name}.npy", file.getvalue()
     for number, camera in enumerate(episode.frames):
-        for step, frame in enumerate(stream(episode.video(camera))):
-            yield _frame(number, step), codec.encode(frame)
+        for step, data in enumerate(threaded(codec.encode, stream(episode.video(camera)))):
+            yield _frame(number, step), data
 
 
 def _frame(camera: int, step: int) -> str:

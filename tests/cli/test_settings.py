@@ -40,7 +40,7 @@ def test_own_data_gets_the_papers_models():
     chosen = settings("train")
     assert build("model", chosen["model"]["architecture"]) == Architecture()
     editor, default = build("editor", chosen["editor"]), StableDiffusionEditor()
-    assert (editor.weights, editor.crops) == (default.weights, default.crops)
+    assert (editor.models.weights, editor.crops) == (default.models.weights, default.crops)
     assert (
         settings("train", "experiment=finetune", "init_from=RUN")["trainer"]["max_steps"] == 85_000
     )

@@ -8,7 +8,7 @@ from semaug.editors.erasing import backdrop
 from semaug.editors.objects import repaint, reshape
 from semaug.editors.per_frame import PerFrame
 from semaug.editors.vocabulary import COLOURS
-from semaug.video import ArrayVideo
+from semaug.video import CHUNK, ArrayVideo
 from tests.support import toy
 
 RED, BLUE, GREEN = (COLOURS[name] for name in ("red", "blue", "green"))
@@ -160,4 +160,4 @@ def test_memory_does_not_grow_with_the_episode(edit):
         tracemalloc.stop()
         return most
 
-    assert peak(200) < 1.1 * peak(20)
+    assert peak(8 * CHUNK) < 1.1 * peak(3 * CHUNK)

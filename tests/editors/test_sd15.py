@@ -1,22 +1,27 @@
 """Random weights: these show that the code is right, and nothing about the pictures."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
 from diffusers import (
     ControlNetModel,
+    LCMScheduler,
     StableDiffusionControlNetInpaintPipeline,
+    StableDiffusionInpaintPipeline,
     StableDiffusionUpscalePipeline,
 )
 from PIL import Image
+from safetensors.torch import save_file
 
 from semaug import SemaugError
+from semaug.editors.controls import normals
 from semaug.editors.per_frame import PerFrame
 from semaug.editors.sd15 import StableDiffusionEditor
 from semaug.imagine.background import Background
 from semaug.store.codec import resize
 from tests.support import toy
-from tests.support.random_models import save_upscaler
+from tests.support.random_models import save_lora, save_upscaler
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +59,7 @@ def test_it_gives_the_pixels_of_the_stock_pipeline(random_sd15, crops, guidance)
             "green can",
             Image.fromarray(images[frame]),
             Image.fromarray(masks[frame]),
-            [torch.tensor(one[frame]).permute(2, 0, 1)[None] for one in maps.values()],
+            [one[frame][None] for one in maps.values()],
             num_inference_steps=20,
             guidance_scale=guidance,
             controlnet_conditioning_scale=[0.5, 0.8, 0.8],
@@ -97,10 +102,18 @@ def test_it_edits_whole_episodes(random_sd15, recipe):
     assert not changed[masks["robot"]].any()
 
 
+def test_normals_are_sobels_slopes_in_the_order_z_y_x():
+    nearness = 90 + torch.rand(1, 1, 9, 12, generator=torch.Generator().manual_seed(0))
+    nearness[..., 0, 0] = 0
+    x, y = (cv2.Sobel(nearness[0, 0].numpy(), -1, *axis) for axis in ((1, 0), (0, 1)))
+    z, *slopes = (2 * normals(nearness, 0)[0] - 1).numpy()
+    np.testing.assert_allclose(2 * np.pi * np.array(slopes) / z, [y, x], rtol=1e-3, atol=1e-3)
+
+
 def test_the_defaults_are_those_of_daag():
     editor = StableDiffusionEditor()
-    assert (editor.steps, editor.guidance, editor.crops.sizes) == (20, 7.0, (512,))
-    assert editor.weights == {"canny": 0.5, "depth": 0.8, "normal": 0.8}
+    assert (editor.models.steps, editor.models.guidance, editor.crops.sizes) == (20, 7.0, (512,))
+    assert editor.models.weights == {"canny": 0.5, "depth": 0.8, "normal": 0.8}
 
 
 def test_a_model_that_will_not_load_names_the_alternatives(random_sd15, tmp_path):
@@ -191,8 +204,78 @@ def test_small_crops_are_enlarged_by_the_stock_upscaler_in_any_batch(random_sd15
 @pytest.mark.parametrize(("recipe", "size"), [(None, 64), (Background("wooden table"), 96)])
 def test_small_objects_and_views_reach_the_upscaler(random_sd15, upscaler, recipe, size):
     editor = StableDiffusionEditor(**{**random_sd15, "size": size}, upscaler=upscaler, steps=1)
-    sides, unet = set(), editor._upscale.pipeline.unet
+    sides, unet = set(), editor.models.upscale.pipeline.unet
     unet.register_forward_pre_hook(lambda _, inputs: sides.add(inputs[0].shape[-1]))
     episode, imagination = toy.episode(length=3), toy.imagination(recipe, editor)
     imagination.paint(episode, imagination.edits(episode)[0])
     assert sides == {toy.SIZE if recipe else 16}
+
+
+def test_with_a_lora_it_gives_the_pixels_of_the_stock_lcm_pipeline(random_sd15, crops, tmp_path):
+    stock = StableDiffusionInpaintPipeline.from_pretrained(random_sd15["model"])
+    stock.load_lora_weights(lora := save_lora(tmp_path, stock.unet))
+    stock.scheduler = LCMScheduler.from_config(stock.scheduler.config)
+    (images, masks), settings = crops, {**random_sd15, "controlnets": {}, "steps": 4, "guidance": 1}
+    editor = StableDiffusionEditor(**settings, lcm_lora=lora)
+    ours = editor.inpaint(images, masks, "can", [5, 6, 7])[2]
+
+    def theirs():
+        pictures = map(Image.fromarray, (images[2], masks[2]))
+        options = {"height": 64, "width": 64, "num_inference_steps": 4, "guidance_scale": 1}
+        generator = torch.Generator().manual_seed(7)
+        return np.array(stock("can", *pictures, **options, generator=generator).images[0])
+
+    assert gap(ours, theirs()) <= 1
+    stock.unload_lora_weights()
+    assert gap(ours, theirs()) > 2
+    assert editor.describe()["name"] == "sd15_fast"
+
+
+@pytest.mark.parametrize("weights", [None, {"other": torch.ones(1)}])
+def test_a_lora_that_is_none_is_refused(random_sd15, tmp_path, weights):
+    if weights:
+        save_file(weights, tmp_path / "pytorch_lora_weights.safetensors")
+    with pytest.raises(SemaugError, match=r"won't load.*editor.lcm_lora"):
+        StableDiffusionEditor(**random_sd15, lcm_lora=str(tmp_path)).load()
+
+
+def test_a_scene_has_a_size_of_its_own(random_sd15, crops):
+    (images, masks), settings = crops, {**random_sd15, "steps": 1}
+    usual, small_crops = (
+        StableDiffusionEditor(**settings | change).resurface(images[0], masks[0], "wood", 0)
+        for change in ({}, {"size": 32, "scene_size": 64})
+    )
+    assert gap(usual, small_crops) == 0
+
+
+def cramped(settings, most):
+    """An editor that runs out of memory beyond so many frames, and the batches that it tries."""
+    editor, tried = StableDiffusionEditor(**settings, steps=2, guidance=1), []
+
+    def check(_, inputs):
+        tried.append(len(inputs[0]))
+        if tried[-1] > most:
+            raise torch.OutOfMemoryError
+
+    editor.models.denoise.unet.register_forward_pre_hook(check)
+    return editor, tried
+
+
+@pytest.mark.parametrize(("anchors", "batches"), [(0, [9, 4, 4, 4, 4, 1, 1]), (2, [9, 5, 3, 3])])
+def test_running_out_of_memory_halves_the_batch_and_changes_nothing(
+    random_sd15, crops, anchors, batches
+):
+    job = *(part.repeat(3, axis=0) for part in crops), "can", range(9), anchors
+    (roomy, _), (editor, tried) = cramped(random_sd15, 9), cramped(random_sd15, 4)
+    assert gap(editor.inpaint(*job), roomy.inpaint(*job)) <= 1
+    assert tried[: len(batches)] == batches
+    tried.clear()
+    editor.inpaint(*job)
+    assert max(tried) <= 4
+
+
+@pytest.mark.parametrize(("change", "most"), [({}, 1), ({"whole_chunk": True}, 2)])
+def test_a_batch_that_cannot_be_halved_is_an_error(random_sd15, crops, change, most):
+    editor, _ = cramped(random_sd15 | change, most)
+    with pytest.raises(SemaugError, match="too little memory"):
+        editor.inpaint(*crops, "can", [0] * 3, anchors=1)

@@ -67,6 +67,19 @@ def test_time_scales_by_steps_and_masks_are_counted_once(tmp_path):
     assert (duration(0.26), duration(90), duration(3e5)) == ("0.3 seconds", "90 seconds", "3 days")
 
 
+@pytest.mark.parametrize(
+    ("editor", "seconds", "named"),
+    [("sd15", 999, True), ("sd15", 9, False), ("sd15_fast", 999, False)],
+)
+def test_a_long_job_names_the_faster_editor(tmp_path, editor, seconds, named):
+    (first, _), _ = Preview(1).make(small := data(tmp_path))
+    timed = replace(first, edit_seconds=seconds, made_with={"editor": {"name": editor}})
+    costs = estimate(
+        [timed], small.cache, [(toy.episode(length=40), [small.pool.order[0].edit])], 40
+    )
+    assert ("sd15_fast" in costs.get("Faster", "")) == named
+
+
 def test_the_disk_estimate_is_what_a_run_then_takes(tmp_path):
     _, costs = Preview(1).make(data(tmp_path))
     (training := data(tmp_path)).start(100)

@@ -8,6 +8,7 @@ from safetensors.torch import save_file
 from semaug import SemaugError, load_policy
 from semaug.evaluation.replay import replay
 from semaug.models.rt1 import RT1
+from semaug.windows import History
 from tests.support import toy
 
 
@@ -65,6 +66,7 @@ def test_an_action_depends_on_every_input_but_no_later_frame(tmp_path):
         ({"length": 9, "state": None}, {}),
         ({"length": 75, "fps": 30, "cameras": ("left", "right")}, {}),
         ({"length": 20}, {"stride": 2, "chunk": 3, "use_state": False}),
+        ({"length": 30}, {"stride": 2, "windows": 4}),
     ],
 )
 def test_replay_gives_the_actions_that_validation_predicted(tmp_path, recorded, settings):
@@ -76,6 +78,26 @@ def test_replay_gives_the_actions_that_validation_predicted(tmp_path, recorded, 
         np.testing.assert_allclose(replay(policy, episode), predicted, atol=1e-6)
     (scores,) = toy.trainer().validate(model, data, verbose=False)
     assert scores["val/mae"] == pytest.approx(np.abs(predicted - episode.actions).mean())
+
+
+def test_windows_that_share_frames_give_the_logits_of_windows_apart(tmp_path):
+    model = trained(tmp_path, toy.episodes(length=12), windows=4)[0].eval()
+    frames, state = torch.randint(256, (2, 9, 1, 32, 32, 3), dtype=torch.uint8), torch.rand(2, 9, 2)
+
+    def logits(steps):
+        return model({"frames": frames[:, steps], "state": state[:, steps], "instruction": "ab"})
+
+    apart = [logits(slice(max(0, end - 5), end + 1))[:, -1] for end in range(9)]
+    torch.testing.assert_close(logits(slice(9)), torch.stack(apart, dim=1), atol=1e-4, rtol=0)
+
+
+def test_longer_samples_neglect_neither_end_of_an_episode():
+    window = History(32, frames=6, stride=2, chunk=1, windows=8)
+    samples = [window.steps(step, 100) for step in range(100)]
+    assert all(step in sample for step, sample in enumerate(samples))
+    counts = np.bincount(np.ravel(samples))
+    assert len(counts) == 100
+    assert (counts.min(), counts[50]) == (6, 13)
 
 
 def test_it_learns_to_beat_holding_still_at_30_hertz(tmp_path):

@@ -12,7 +12,10 @@ from diffusers import (
     StableDiffusionUpscalePipeline,
     UNet2DConditionModel,
 )
+from safetensors.torch import save_file
 from transformers import (
+    BertConfig,
+    BertModel,
     CLIPConfig,
     CLIPModel,
     CLIPSegConfig,
@@ -76,6 +79,31 @@ def save_clipseg(folder):
     # Like the real one, it is shown larger pictures than its CLIP was made for.
     pictures = ViTImageProcessor(size={"height": 48, "width": 48})
     CLIPSegProcessor(pictures, tokenizer()).save_pretrained(folder)
+    return str(folder)
+
+
+def save_sentence_encoder(folder):
+    """As wide as MiniLM, so that the small editor can take it."""
+    torch.manual_seed(0)
+    BertModel(BertConfig(**TOWER | {"hidden_size": 384}, vocab_size=54)).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return str(folder)
+
+
+def save_lora(folder, unet, rank=4):
+    """In kohya's format and on convolutions too, as the LCM-LoRA is."""
+    torch.manual_seed(0)
+    weights = {}
+    for name, layer in unet.named_modules():
+        if name.endswith(("to_q", "to_out.0", "proj_in", "ff.net.2", "conv1", "time_emb_proj")):
+            outputs, *inputs = layer.weight.shape
+            key, ones = "lora_unet_" + name.replace(".", "_"), [1] * (len(inputs) - 1)
+            scale = layer.weight.float().std().item() ** 0.5
+            weights[f"{key}.lora_down.weight"] = scale * torch.randn(rank, *inputs)
+            weights[f"{key}.lora_up.weight"] = scale * torch.randn(outputs, rank, *ones)
+            weights[f"{key}.alpha"] = torch.tensor(rank / 8)
+    folder.mkdir(exist_ok=True)
+    save_file(weights, folder / "pytorch_lora_weights.safetensors")
     return str(folder)
 
 
