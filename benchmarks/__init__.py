@@ -1,1 +1,1 @@
-"""Measurements that are too slow for tests. docs/results.md has their figures."""
+"""Measurements that are too slow for tests. docs/ has their figures."""
