@@ -8,6 +8,7 @@ _HOMES = {
     "Edit": "semaug.episode",
     "Episode": "semaug.episode",
     "SemaugError": "semaug.errors",
+    "load_detector": "semaug.models.detector",
     "load_policy": "semaug.models.policy",
     "open_dataset": "semaug.formats",
 }

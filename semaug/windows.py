@@ -64,4 +64,5 @@ class Ends:
         return [int(step * self.early), length - 1 - int(step * self.late)]
 
     def checked(self, length: int) -> range:
-        return range(0, length, max(1, length // 4))
+        # From the end, which pairs with the latest and hardest of the early frames.
+        return range(length - 1, -1, -max(1, length // 4))

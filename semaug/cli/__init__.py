@@ -14,6 +14,7 @@ usage: semaug COMMAND [KEY=VALUE ...]
   collect   Write the simulator's demonstrations as a LeRobot dataset.
   train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
   eval      Score checkpoint=RUN/last.ckpt.
+  label     Mark which episodes reach which goal, and when, with a success detector.
   cache     List the cache. `semaug cache verify` and `semaug cache prune` look after it.
 
 `semaug COMMAND --help` lists a command's settings."""
@@ -28,6 +29,7 @@ COMMANDS = {
     "collect": ("collecting", "collect"),
     "train": ("training", None),
     "eval": ("scoring", "eval"),
+    "label": ("labelling", "label"),
     "cache": ("caching", "cache"),
 }
 

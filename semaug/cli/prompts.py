@@ -22,6 +22,14 @@ def with_prompt_files(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | read
 
 
+def with_files(given: Any) -> Any:
+    """A phrase or a list as it is, unless it names files."""
+    items = given if isinstance(given, list) else [given]
+    if not any(map(_is_file, items)):
+        return given
+    return [one for item in items for one in (read_phrases(item) if _is_file(item) else [item])]
+
+
 def read_phrases(file: str) -> list[str]:
     """One a line. Lines that are blank, or start with #, are skipped."""
     if not (path := Path(file).expanduser()).is_file():
@@ -45,13 +53,7 @@ def read_phrases(file: str) -> list[str]:
 
 
 def _read(recipe: dict[str, Any]) -> dict[str, Any]:
-    read = {}
-    for key in LISTS:
-        items: list[Any] = given if isinstance(given := recipe.get(key), list) else [given]
-        if any(map(_is_file, items)):
-            lists = (read_phrases(one) if _is_file(one) else [one] for one in items)
-            read[key] = [phrase for phrases in lists for phrase in phrases]
-    return recipe | read
+    return recipe | {key: with_files(recipe[key]) for key in LISTS if key in recipe}
 
 
 def _is_file(item: object) -> bool:

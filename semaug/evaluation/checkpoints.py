@@ -45,7 +45,8 @@ def evaluate(
             report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
             recordings = _demonstrations(simulator, rollouts)
         if recordings:
-            score_detector(model, recordings, report)
+            labels = {task: label for label, task in rollouts.tasks.items()}
+            score_detector(model, recordings, labels, folder, report)
     if not recordings and not simulator:
         report.used["Held-out error"] = "unmeasured"
     return report

@@ -13,7 +13,7 @@ from semaug.store.files import atomic
 
 SEEDS = ("seed", "augment.seed")
 # Left to results.csv, unless there is nothing else to show.
-DETAILS = ("edits/", "action/mae/", "action/mae_still/")
+DETAILS = ("edits/", "action/mae/", "action/mae_still/", "precision/", "recall/", "f1/", "auroc/")
 
 
 @dataclass(frozen=True)

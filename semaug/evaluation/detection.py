@@ -1,50 +1,88 @@
-"""How well a success detector tells a finished task from an unfinished one."""
+"""How well a success detector tells a finished task from an unfinished one, task by task."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
-from einops import rearrange
-from torchmetrics.functional.classification import binary_auroc, multiclass_accuracy
 
 from semaug.episode import Episode
 from semaug.errors import counted
 from semaug.evaluation.report import Report, Table
+from semaug.models.detector import Detector
+from semaug.models.judging import Judged, Pair
 from semaug.models.success_detector import SuccessDetector
 from semaug.progress import progress
-from semaug.store.codec import Codec
+from semaug.store.files import atomic
+
+# The commonest tasks are scored, and the first of those plotted.
+SCORED, PLOTTED = 64, 8
+MEAN = "mean"
 
 
-@torch.inference_mode()
-def score_detector(model: SuccessDetector, episodes: Sequence[Episode], report: Report) -> None:
-    """On the frames and instructions that validation takes."""
-    judged = [model.judge(_batch(model, episode)) for episode in progress(episodes, "Judging")]
-    chances, labels = (torch.cat(parts).cpu() for parts in zip(*judged, strict=True))
-    if not labels.any():
+def score_detector(
+    model: SuccessDetector,
+    episodes: Sequence[Episode],
+    labels: Mapping[str, str],
+    folder: Path,
+    report: Report,
+) -> None:
+    """
+    Args:
+        labels: For an instruction, what its metrics are called, if not by the instruction itself.
+    """
+    detector = Detector(model)
+    tasks = [task for task, _ in Counter(one.instruction for one in episodes).most_common(SCORED)]
+    parts = [_judge(model, detector, one, tasks) for one in progress(episodes, "Judging")]
+    scores, pairs = (torch.cat(part) for part in zip(*parts, strict=True))
+    # Of another task's episodes only the ends count, since their early frames are easy.
+    kept = (pairs != Pair.ANOTHER_TASK) | (torch.arange(len(pairs)) % 2 == 1)[:, None]
+    judged = {
+        labels.get(task, task): one
+        for n, task in enumerate(tasks)
+        if (one := Judged(scores[kept[:, n], n], pairs[kept[:, n], n])).is_measurable
+    }
+    report.used["Detector"] = f"{model.settings['towers']['name']}, threshold {model.threshold:.3f}"
+    if not judged:
         report.used["Detection"] = "unmeasured, since no held-out episode succeeds"
         return
-    scores = {
-        "balanced_accuracy": float(multiclass_accuracy((chances > 0.5).long(), labels, 2)),
-        "auroc": float(binary_auroc(chances, labels)),
-    }
-    report.metrics |= {f"detector/{name}": score for name, score in scores.items()}
-    rows = [[name, f"{score:.3f}", "0.500"] for name, score in scores.items()]
-    title = f"Success detection on {counted(len(episodes), 'held-out episode')}"
-    report.tables.append(Table(title, ["Metric", "Detector", "Chance"], rows))
+    measures = {label: one.measures(detector.threshold) for label, one in judged.items()}
+    names = list(next(iter(measures.values())))
+    measures[MEAN] = {n: float(np.mean([one[n] for one in measures.values()])) for n in names}
+    report.metrics |= {f"{n}/{label}": one[n] for label, one in measures.items() for n in names}
+    rows = [[label, *(f"{one[n]:.3f}" for n in names)] for label, one in measures.items()]
+    title = f"Success detection on {counted(len(episodes), 'held-out episode')}; chance is 0.5"
+    report.tables.append(Table(title, ["Task", *names], rows))
+    report.files["Scores"] = folder / "scores.png"
+    _plot(dict(list(judged.items())[:PLOTTED]), detector.threshold, folder / "scores.png")
 
 
-def _batch(model: SuccessDetector, episode: Episode) -> dict[str, object]:
-    window, codec = model.window, Codec(**model.origin.get("codec", {}))
-    steps = [
-        one for step in window.checked(len(episode)) for one in window.steps(step, len(episode))
-    ]
-    views = [
-        [codec.as_trained_on(frame, window.image_size) for frame in episode.video(name).read(steps)]
-        for name in model.spec.cameras
-    ]
-    frames = rearrange(torch.tensor(np.array(views)), "k (b t) h w c -> b t k h w c", t=2)
-    return {
-        "frames": frames.to(model.device),
-        "instruction": [episode.instruction] * len(frames),
-        "failed": torch.full((len(frames),), episode.success is False, device=model.device),
-    }
+def _judge(
+    model: SuccessDetector, detector: Detector, episode: Episode, tasks: Sequence[str]
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Scores and Pairs (T, tasks) on the frames that validation takes: early and late in turn."""
+    windows = [model.window.steps(n, len(episode)) for n in model.window.checked(len(episode))]
+    scores = detector.score_episode(episode, tasks, [step for pair in windows for step in pair])
+    pairs = model.pairs([episode.instruction], torch.tensor([episode.success is False]), tasks)
+    return torch.from_numpy(scores), pairs[0].repeat(len(windows), 1)
+
+
+def _plot(judged: Mapping[str, Judged], threshold: float, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((8, 1 + 0.8 * len(judged)), layout="constrained")
+    axes, rng = figure.subplots(), np.random.default_rng(0)
+    for pair in Pair:
+        scores = [one.scores[one.pairs == pair].numpy() for one in judged.values()]
+        rows = np.repeat(np.arange(len(scores)), [len(one) for one in scores])
+        if len(rows):
+            heights = rows + 0.18 * (pair - 1.5) + rng.uniform(-0.06, 0.06, len(rows))
+            name = pair.name.lower().replace("_", " ")
+            axes.scatter(np.concatenate(scores), heights, 6, f"C{pair}", alpha=0.5, label=name)
+    axes.axvline(threshold, color="black", linestyle="--", label="threshold")
+    axes.set_yticks(range(len(judged)), [label[:40] for label in judged], parse_math=False)
+    axes.set(xlabel="Cosine of frame and task", ylim=(len(judged) - 0.5, -0.5))
+    figure.legend(loc="outside upper center", ncols=5, frameon=False, markerscale=2)
+    with atomic(path) as partial:
+        figure.savefig(partial, format="png")

@@ -3,6 +3,11 @@
 import re
 import unicodedata
 
+# Those that don't hold both ways, as "near" does.
+RELATIONS = (
+    "on top of|on|onto|in front of|in|into|inside|under|above|behind|(?:to the )?(?:left|right) of"
+)
+
 
 def bare(name: str) -> str:
     """A name without its article, in single spaces."""
@@ -31,6 +36,16 @@ def trade(instruction: str, one: str, other: str) -> str:
 
     pattern = rf"(?:\b(?P<article>an?)\s+)?(?:(?P<long>{_whole(long)})|{_whole(short)})"
     return re.sub(pattern, replace, instruction, flags=re.IGNORECASE)
+
+
+def reversed_relation(instruction: str) -> str | None:
+    """The two things that it relates, the other way round. None if their order is no matter."""
+    article = r"\b(?:the|an?) "
+    pattern = rf"(.*?{article})(.+?)( (?:{RELATIONS}) {article})([^,.]+?)(\.?)"
+    found = re.fullmatch(pattern, instruction, re.IGNORECASE)
+    if not found or label(found[2]) == label(found[4]):
+        return None
+    return found.expand(r"\1\4\3\2\5")
 
 
 def _whole(name: str) -> str:

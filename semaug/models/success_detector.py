@@ -1,63 +1,51 @@
-"""CLIP, fine-tuned to say whether a frame shows an instruction carried out."""
+"""A contrastive model, fine-tuned to say whether a frame shows an instruction carried out."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from einops import rearrange, reduce
-from tokenizers import Tokenizer
 from torch import Tensor, nn
-from torchmetrics.classification import BinaryAUROC, MulticlassAccuracy
-from transformers import CLIPConfig, CLIPModel, CLIPTokenizer
-from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+from torchmetrics import CatMetric
 
 from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.language.rewrite import reversed_relation
 from semaug.models.base import EpisodeModel, Optimiser
+from semaug.models.judging import Judged, Pair
+from semaug.models.towers import pretrained_towers, towers_of
 from semaug.spec import Spec
-from semaug.store.pretrained import Pretrained
 from semaug.windows import Ends
 
-# Other keys of a config can name code to fetch, so a checkpoint supplies only these.
-SIZES = {
-    *("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"),
-    *("hidden_act", "layer_norm_eps", "image_size", "patch_size", "vocab_size"),
-    *("max_position_embeddings", "bos_token_id", "eos_token_id", "pad_token_id"),
-}
 # Pretrained CLIP's cosines lie close around the first; the second spreads them out.
 USUAL_COSINE, SHARPNESS = 0.25, 30.0
 OTHER_INSTRUCTIONS = 64
 
 
 class SuccessDetector(EpisodeModel):
-    """An episode's last frames are positives for its own instruction, unless it is marked failed.
+    """An episode's last frames are goals for its own instruction, unless it is marked failed.
 
-    Its early frames, and all its frames under another instruction, are negatives. Each pair is
-    judged alone, since CLIP's own loss can't cope with a batch that repeats a caption.
+    Its early frames are negatives, as are its frames under another instruction, such as its own
+    with the objects the other way round. Each pair is judged alone, since CLIP's own loss can't
+    cope with a batch that repeats a caption.
+
+    Attributes:
+        threshold: The score above which a goal counts as reached. Every validation sets it.
     """
 
     kind = "success_detector"
+    threshold: Tensor
 
     def __init__(self, settings: Mapping[str, Any], optimiser: Optimiser | None = None) -> None:
         super().__init__(settings, optimiser)
-        self.spec = Spec(**settings["spec"])
-        text, vision = (
-            {name: value for name, value in settings[tower].items() if name in SIZES}
-            for tower in ("text", "vision")
-        )
-        config = CLIPConfig(
-            text_config=text, vision_config=vision, projection_dim=settings["width"]
-        )
-        self.clip = CLIPModel(config)
-        self.clip.logit_scale.requires_grad_(False)
+        self.spec, self.towers = Spec(**settings["spec"]), towers_of(settings["towers"])
+        self.window = Ends(self.towers.image_size, settings["early"], settings["late"])
         self.offset = nn.Parameter(torch.tensor(USUAL_COSINE))
-        self.window = Ends(vision["image_size"])
-        self.tokenizer = Tokenizer.from_str(settings["tokenizer"])
-        self.tokenizer.enable_truncation(text["max_position_embeddings"])
-        self.tokenizer.enable_padding(pad_id=settings["pad"])
-        self.val_accuracy = MulticlassAccuracy(2, average="macro")
-        self.val_auroc = BinaryAUROC()
+        self.register_buffer("threshold", torch.tensor(USUAL_COSINE))
+        self.val_scores, self.val_pairs = CatMetric(), CatMetric()
 
     @classmethod
     def for_episodes(
@@ -65,80 +53,98 @@ class SuccessDetector(EpisodeModel):
         episodes: Sequence[Episode],
         clip: str = "openai/clip-vit-base-patch32",
         optimiser: Optimiser | None = None,
+        early: float = 0.4,
+        late: float = 0.05,
         imagined_instructions: Sequence[str] = (),
     ) -> "SuccessDetector":
         """
         Args:
-            clip: The model to start from, by Hugging Face id or folder.
+            clip: The model to start from: a Hugging Face id, a folder, or "resnet18+minilm".
+            early, late: The shares of an episode that are surely before its goal, and at it.
             imagined_instructions: Those that training will add to the episodes' own.
         """
-        source = Pretrained(clip, "Set model.clip to another CLIP's id or to a folder.")
-        start, tokenizer = source.load(CLIPModel), source.load(CLIPTokenizer)
-        towers = {"text": start.config.text_config, "vision": start.config.vision_config}
-        instructions = list(
-            dict.fromkeys([*(one.instruction for one in episodes), *imagined_instructions])
-        )
+        if not (early > 0 and late > 0 and early + late <= 1):
+            raise SemaugError("model.early and model.late are shares above 0, of 1 at most in all.")
+        if not all(episode.instruction for episode in episodes):
+            raise SemaugError(
+                "The detector needs an instruction for each episode: data.instruction."
+            )
+        towers, weights = pretrained_towers(clip)
+        texts = Counter([*(one.instruction for one in episodes), *imagined_instructions])
         settings = {
-            **{
-                tower: {name: value for name, value in config.to_dict().items() if name in SIZES}
-                for tower, config in towers.items()
-            },
-            "width": start.config.projection_dim,
-            "tokenizer": tokenizer.backend_tokenizer.to_str(),
-            "pad": tokenizer.pad_token_id,
+            "towers": towers,
+            "early": early,
+            "late": late,
             "spec": replace(Spec.of(episodes[0]), state_names=()).to_dict(),
-            "instructions": instructions[:OTHER_INSTRUCTIONS],
+            "instructions": [text for text, _ in texts.most_common(OTHER_INSTRUCTIONS)],
             # Many datasets have a success column that nobody filled in.
             "labelled": any(episode.success for episode in episodes),
         }
         model = cls(settings, optimiser)
-        model.clip.load_state_dict(start.state_dict())
+        model.towers.load_state_dict(weights)
         return model
 
     def forward(self, frames: Tensor, texts: Sequence[str]) -> Tensor:
-        """Logits (B, T, texts) for frames (B, T, K, H, W, 3), as the mean over the cameras."""
-        mean, deviation = torch.tensor([OPENAI_CLIP_MEAN, OPENAI_CLIP_STD], device=self.device)
-        pixels = rearrange((frames / 255 - mean) / deviation, "b t k h w c -> (b t k) c h w")
-        encoded = self.tokenizer.encode_batch(list(texts))
-        ids, mask = torch.tensor([(one.ids, one.attention_mask) for one in encoded]).unbind(1)
-        output = self.clip(ids.to(self.device), pixels, mask.to(self.device))
+        """Cosines (B, T, texts) for frames (B, T, K, H, W, 3), as the mean over the cameras."""
+        seen, read = self.towers(rearrange(frames, "b t k h w c -> (b t k) h w c"), texts)
         batch, length = frames.shape[:2]
-        cosines = output.image_embeds @ output.text_embeds.T
-        cosines = reduce(cosines, "(b t k) n -> b t n", "mean", b=batch, t=length)
-        return SHARPNESS * (cosines.float() - self.offset)
+        return reduce((seen @ read.T).float(), "(b t k) n -> b t n", "mean", b=batch, t=length)
 
     def training_step(self, batch: dict[str, Any], batch_idx: int) -> Tensor:
-        texts = list(dict.fromkeys(batch["instruction"]))
-        labels, _ = self._labels(batch, texts)
-        losses = F.binary_cross_entropy_with_logits(
-            self(batch["frames"], texts), labels.float(), reduction="none"
-        )
-        # Negatives outnumber positives by as much as there are instructions.
-        means = [(losses * kind).sum() / kind.sum().clamp(min=1) for kind in (labels, ~labels)]
-        loss = torch.stack(means).mean()
+        texts = with_reversed(batch["instruction"])
+        pairs = self.pairs(batch["instruction"], batch["failed"], texts).ravel()
+        logits = SHARPNESS * (self(batch["frames"], texts).ravel() - self.offset)
+        goals, weights = (pairs == Pair.GOAL).float(), Judged(logits, pairs).weights.float()
+        loss = F.binary_cross_entropy_with_logits(logits, goals, weights, reduction="sum")
         self.log("train/loss", loss, prog_bar=True)
         return loss
 
     def validation_step(self, batch: dict[str, Any], batch_idx: int) -> None:
-        chances, labels = self.judge(batch)
-        self.val_accuracy.update((chances > 0.5).long(), labels)
-        self.val_auroc.update(chances, labels)
-        self.log("val/balanced_accuracy", self.val_accuracy, prog_bar=True)
-        self.log("val/auroc", self.val_auroc)
-
-    def judge(self, batch: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
-        """Chances of success and true labels (N,), for each frame under each instruction."""
         # The same other instructions for every sample, so that the batch size changes no score.
-        others = self.settings["instructions"]
+        others = with_reversed(self.settings["instructions"])
         texts = list(dict.fromkeys([*others, *batch["instruction"]]))
-        labels, own = self._labels(batch, texts)
+        pairs = self.pairs(batch["instruction"], batch["failed"], texts)
         is_other = torch.arange(len(texts), device=self.device) < len(others)
-        counted = (own | is_other).expand_as(labels)
-        return self(batch["frames"], texts).sigmoid()[counted], labels[counted].long()
+        counted = (pairs != Pair.ANOTHER_TASK) | is_other
+        self.val_scores.update(self(batch["frames"], texts)[counted])
+        self.val_pairs.update(pairs[counted])
 
-    def _labels(self, batch: Mapping[str, Any], texts: Sequence[str]) -> tuple[Tensor, Tensor]:
-        """Whether each frame shows each text done (B, 2, texts), and is its own (B, 1, texts)."""
-        own = [[[text == instruction for text in texts]] for instruction in batch["instruction"]]
-        is_own = torch.tensor(own, device=self.device)
-        done = ~(batch["failed"] & self.settings["labelled"])
-        return is_own & torch.stack([torch.zeros_like(done), done], dim=1)[..., None], is_own
+    def on_validation_epoch_end(self) -> None:
+        measures = self._calibrate()
+        for name, value in measures.items():
+            self.log(f"val/{name}", value, prog_bar=name == "accuracy")
+
+    def on_train_end(self) -> None:
+        """The last step needn't be one of validation, and the threshold must fit its weights."""
+        self.threshold.copy_(self.offset.detach())
+        if not (batches := self.trainer.datamodule.val_dataloader()):  # type: ignore[attr-defined]
+            return
+        self.eval()
+        with torch.no_grad():
+            for number, batch in enumerate(batches):
+                self.validation_step(self.trainer.strategy.batch_to_device(batch), number)
+        self._calibrate()
+        self.train()
+
+    def pairs(self, instructions: Sequence[str], failed: Tensor, texts: Sequence[str]) -> Tensor:
+        """The Pair (B, 2, texts) that an early and a late frame of each episode is to each text."""
+        own = torch.tensor([[[text == one for text in texts]] for one in instructions])
+        late = torch.where(failed & self.settings["labelled"], Pair.FAILURE, Pair.GOAL)[:, None]
+        late = torch.where(own[:, 0].to(failed.device), late, Pair.ANOTHER_TASK)
+        early = torch.where(late == Pair.ANOTHER_TASK, late, Pair.EARLIER_FRAME)
+        return torch.stack([early, late], dim=1)
+
+    def _calibrate(self) -> dict[str, float]:
+        judged = Judged(self.val_scores.compute(), self.val_pairs.compute().long())
+        self.val_scores.reset()
+        self.val_pairs.reset()
+        if not judged.is_measurable:
+            return {}
+        self.threshold.fill_(threshold := judged.best_threshold())
+        return judged.measures(threshold)
+
+
+def with_reversed(instructions: Iterable[str]) -> list[str]:
+    """Each once, and each that relates two things also with those the other way round."""
+    texts = list(instructions)
+    return list(dict.fromkeys([*texts, *filter(None, map(reversed_relation, texts))]))

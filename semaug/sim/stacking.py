@@ -1,6 +1,7 @@
 """Stack one of three cubes on another, with a gripper that holds by friction alone."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ class Stacking(gymnasium.Env[Observation, Floats]):
 
     Args:
         instruction: The task, unless `reset` is given another as `options={"instruction": ...}`.
+            Of several, the scene's number chooses one.
         size: Height and width of the frames.
         max_steps: The expert needs 8.
         furnished: Adds a bowl, an open drawer, a wall and a floor, which are only to be looked at.
@@ -48,15 +50,18 @@ class Stacking(gymnasium.Env[Observation, Floats]):
 
     def __init__(
         self,
-        instruction: str = "stack the red cube on the blue cube",
+        instruction: str | Sequence[str] = "stack the red cube on the blue cube",
         size: int = 96,
         max_steps: int = 16,
         render_mode: str | None = None,
         furnished: bool = False,
     ) -> None:
-        self.default_instruction, self.max_steps = instruction, max_steps
+        self.tasks = [instruction] if isinstance(instruction, str) else list(instruction)
+        self.max_steps = max_steps
         self.render_mode = render_mode
-        self._assign(instruction)
+        # Backwards, which checks them all and leaves the first in force.
+        for task in reversed(self.tasks or [""]):
+            self._assign(str(task))
         self.model = _model(furnished)
         self.cameras = ("wide", "wrist") if furnished else ("front",)
         self._labels = ["table", "robot", *(f"{cube} cube" for cube in CUBES)]
@@ -82,7 +87,7 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self._assign((options or {}).get("instruction", self.default_instruction))
+        self._assign((options or {}).get("instruction", self.tasks[(seed or 0) % len(self.tasks)]))
         rng = self.np_random
         mujoco.mj_resetData(self.model, self.data)
         # The open gripper must fit between any two cubes.

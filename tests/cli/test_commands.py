@@ -73,7 +73,7 @@ def test_eval_scores_the_held_out_recordings(semaug, own, tmp_path):
 def test_the_success_detector_trains_on_the_same_data(semaug, tmp_path, random_clip):
     trained = semaug("train", "run", *DEMO, "model=success_detector", f"model.clip={random_clip}")
     scored = semaug("eval", "scored", f"checkpoint={tmp_path}/run/last.ckpt", "rollouts.episodes=2")
-    assert scored["detector/auroc"] == trained["detector/auroc"]
+    assert scored["auroc/unseen"] == trained["auroc/unseen"]
     assert trained["edits/made"] == 4
 
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import unicodedata
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from semaug import SemaugError, open_dataset
+from semaug import SemaugError, load_detector, open_dataset
 from semaug.cli.prompts import with_prompt_files
 from tests.support import hdf5, lerobot, rlds
 
@@ -67,6 +68,19 @@ def test_videos_train_the_detector_and_no_policy(semaug, tmp_path, random_clip):
     clips = (f"data.path={tmp_path}/clips", "data.instruction=wave", "augment=none", *BRIEF[1:])
     trained = semaug("train", "a", *clips, "model=success_detector", f"model.clip={random_clip}")
     assert semaug("eval", "b", f"checkpoint={tmp_path}/a/last.ckpt") == trained
+
+    checkpoint = f"checkpoint={tmp_path}/a/last.ckpt"
+    shares = semaug("label", "labels", checkpoint, clips[0], "goals=[wave,lever à gauche]")
+    rows = list(csv.DictReader((tmp_path / "labels/labels.csv").read_text("utf-8").splitlines()))
+    detector, episodes = load_detector(tmp_path / "a/last.ckpt"), open_dataset(tmp_path / "clips")
+    assert (len(rows), set(shares)) == (6, {"reached/wave", "reached/lever à gauche"})
+    for row in rows:
+        scores = detector.score_episode(episodes[int(row["episode"])], [row["goal"]])[:, 0]
+        assert float(row["best_score"]) == pytest.approx(scores.max(), abs=1e-4)
+        first = np.flatnonzero(scores > detector.threshold)[:1].tolist()
+        assert (row["reached"], row["step"]) == (str(bool(first)), "".join(map(str, first)))
+    with pytest.raises(SystemExit, match="has no instruction"):
+        semaug("label", "unasked", checkpoint, clips[0])
     with pytest.raises(SystemExit, match="A policy needs actions"):
         semaug("train", "c", *clips, "model=rt1_small")
 

@@ -1,0 +1,62 @@
+"""A trained success detector, for frames as a camera or a dataset gives them."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+
+import numpy as np
+import torch
+
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.models.checkpoint import load_model
+from semaug.models.success_detector import SuccessDetector
+from semaug.store.codec import Codec
+from semaug.store.pretrained import best_device
+from semaug.video import CHUNK, Floats, Pixels
+
+
+class Detector:
+    """
+    Attributes:
+        threshold: A goal is reached in a frame that scores above it.
+    """
+
+    def __init__(self, model: SuccessDetector) -> None:
+        self._model, self._codec = model.eval(), Codec(**model.origin.get("codec", {}))
+        self.spec, self.threshold = model.spec, float(model.threshold)
+
+    def score(self, frames: Mapping[str, Pixels], goals: Sequence[str]) -> Floats:
+        """Cosines (N,) for N goals, from one step's frames: camera name to RGB uint8 (H, W, 3)."""
+        self.spec.check_frames(frames)
+        return self._scores([[frames[camera]] for camera in self.spec.cameras], goals)[0]
+
+    def score_episode(
+        self, episode: Episode, goals: Sequence[str], steps: Sequence[int] | None = None
+    ) -> Floats:
+        """Cosines (T, N), at every step or at these."""
+        self.spec.check_frames({name: episode.video(name).read([0])[0] for name in episode.frames})
+        steps, parts = range(len(episode)) if steps is None else steps, []
+        for start in range(0, len(steps), CHUNK):
+            some = steps[start : start + CHUNK]
+            views = [episode.video(camera).read(some) for camera in self.spec.cameras]
+            parts.append(self._scores(views, goals))
+        return np.concatenate(parts)
+
+    @torch.inference_mode()
+    def _scores(self, views: Sequence[Sequence[Pixels] | Pixels], goals: Sequence[str]) -> Floats:
+        if isinstance(goals, str) or not goals or not all(isinstance(one, str) for one in goals):
+            raise SemaugError(f"Give the goals as a list of texts, not as {goals!r}.")
+        size = self._model.window.image_size
+        small = [[self._codec.as_trained_on(frame, size) for frame in view] for view in views]
+        frames = torch.from_numpy(np.stack(small, axis=1)).to(self._model.device)
+        return self._model(frames[None], goals)[0].cpu().numpy()
+
+
+def load_detector(checkpoint: str | PathLike[str], device: str | None = None) -> Detector:
+    """The detector in a checkpoint of `semaug train`, on `device` or else the GPU if any."""
+    model = load_model(checkpoint)
+    if not isinstance(model, SuccessDetector):
+        raise SemaugError(
+            f"{checkpoint} holds a policy. Give a checkpoint of model=success_detector."
+        )
+    return Detector(model.to(best_device(device)))

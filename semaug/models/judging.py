@@ -1,0 +1,70 @@
+"""Scores of frames against goals: the best threshold for them, and how well one does.
+
+Goals weigh half, and each kind of negative an equal part of the rest. So chance is 0.5 whatever
+the counts, and the many easy negatives can't hide the few hard ones.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import torch
+from torch import Tensor
+from torchmetrics.functional.classification import binary_auroc
+
+
+class Pair(IntEnum):
+    """What a frame is to a text."""
+
+    GOAL = 0
+    EARLIER_FRAME = 1
+    FAILURE = 2
+    ANOTHER_TASK = 3
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Scores (N,), and the Pair (N,) that each is for."""
+
+    scores: Tensor
+    pairs: Tensor
+
+    @property
+    def is_measurable(self) -> bool:
+        return bool(self._goals.any() and not self._goals.all())
+
+    @property
+    def weights(self) -> Tensor:
+        counts = torch.bincount(self.pairs, minlength=len(Pair))
+        kinds = torch.where(self._goals, 1, (counts[1:] > 0).sum())
+        return 1 / (2 * kinds * counts[self.pairs]).double()
+
+    def best_threshold(self) -> float:
+        """Of those that maximise accuracy, the middle of the widest gap between two scores."""
+        scores, order = self.scores.sort()
+        # Raising the threshold past a score gains its weight if it is a negative's, or loses it.
+        gains = torch.where(self._goals, -self.weights, self.weights)[order].cumsum(0)[:-1]
+        gains[(gaps := scores.diff()) == 0] = -1
+        place = int((gaps * (gains >= gains.max() - 1e-9)).argmax())
+        return float(scores[place : place + 2].mean())
+
+    def measures(self, threshold: float) -> dict[str, float]:
+        passed = self.weights * (self.scores > threshold)
+        right, wrong = float(passed[self._goals].sum()), float(passed[~self._goals].sum())
+        kinds = self.pairs[~self._goals].unique()
+        areas = [self._area(self._goals | (self.pairs == kind)) for kind in kinds]
+        return {
+            "accuracy": right + 0.5 - wrong,
+            "precision": right / (right + wrong) if right else 0.0,
+            "recall": 2 * right,
+            "f1": 2 * right / (right + wrong + 0.5),
+            "auroc": sum(areas) / len(areas),
+        }
+
+    @property
+    def _goals(self) -> Tensor:
+        return self.pairs == Pair.GOAL
+
+    def _area(self, chosen: Tensor) -> float:
+        # From 0 to 1, or torchmetrics would guess that they are logits.
+        chances = (self.scores[chosen].clamp(-1, 1) + 1) / 2
+        return float(binary_auroc(chances, self._goals[chosen]))
