@@ -17,7 +17,9 @@ from tests.support import toy
 def test_it_learns_the_goal_of_a_task_that_was_only_imagined(tmp_path, random_clip):
     data = toy.data(tmp_path, batch_size=16)
     torch.manual_seed(0)
-    model = SuccessDetector.for_episodes(data.train, random_clip, Optimiser(2e-3), imagined_instructions=data.imagined_instructions)
+    model = SuccessDetector.for_episodes(
+        data.train, random_clip, Optimiser(2e-3), imagined_instructions=data.imagined_instructions
+    )
     (trainer := toy.trainer(120)).fit(model, data)
     trainer.save_checkpoint(tmp_path / "last.ckpt")
     model = load_model(tmp_path / "last.ckpt")
