@@ -1,6 +1,7 @@
 """`semaug label`."""
 
 import csv
+from collections import defaultdict
 from pathlib import Path
 
 from semaug.cli.build import Settings
@@ -22,7 +23,7 @@ LISTED = 50
 def run(settings: Settings, folder: Path) -> None:
     detector = load_detector(str(settings["checkpoint"]), settings["device"])
     asked = [str(one) for one in as_list(with_files(settings["goals"])) if one is not None]
-    rows = []
+    rows, outcomes = [], defaultdict[str, list[bool]](list)
     for episode in progress(open_dataset(**selection(settings["data"])), "Labelling"):
         if not all(goals := list(dict.fromkeys(asked)) or [episode.instruction]):
             raise SemaugError(f"{episode.name} has no instruction. Add 'goals=[...]'.")
@@ -30,14 +31,12 @@ def run(settings: Settings, folder: Path) -> None:
             step = int(passed.argmax()) if (passed := scores > detector.threshold).any() else None
             seconds = round(step / episode.fps, 3) if step is not None and episode.fps else None
             found = (step is not None, step, seconds, round(float(scores.max()), 4))
+            outcomes[goal].append(step is not None)
             rows.append((*numbers_of([episode]), episode.name, goal, *found))
 
     path = folder / "labels.csv"
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([COLUMNS, *rows])
-    outcomes: dict[str, list[bool]] = {}
-    for _, _, goal, reached, *_ in rows:
-        outcomes.setdefault(goal, []).append(reached)
     counts = [[goal, f"{sum(each)}/{len(each)}"] for goal, each in outcomes.items()]
     report = Report(
         {"Model-labelled by": f"{settings['checkpoint']}, at {detector.threshold:.3f}"},

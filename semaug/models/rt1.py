@@ -13,7 +13,7 @@ from torchmetrics.classification import MulticlassAccuracy
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
-from semaug.language.encoder import MINILM, sentence_encoder
+from semaug.language.encoder import MINILM, SentenceEncoder, sentence_encoder
 from semaug.models.actions import BINS, Coding, Dimension, fit_actions, fit_state
 from semaug.models.base import EpisodeModel, Optimiser
 from semaug.models.image_tokens import FilmEfficientNet, TokenLearner
@@ -74,7 +74,7 @@ class RT1(EpisodeModel):
         )
         self.actions = Coding([Dimension(**one) for one in settings["actions"]])
         self.state = Coding([Dimension(**one) for one in settings["state"]])
-        self.text = sentence_encoder(size.text_encoder)
+        self.text = SentenceEncoder.unpack(settings["text"])
 
         self.embed_text = InstructionEmbedding(self.text.width, size.width)
         self.backbone = FilmEfficientNet(
@@ -144,7 +144,8 @@ class RT1(EpisodeModel):
         if not state and not any(dimension.relative for dimension in actions):
             spec = replace(spec, state_names=())
         settings = {
-            "architecture": asdict(architecture or Architecture()),
+            "architecture": asdict(architecture := architecture or Architecture()),
+            "text": sentence_encoder(architecture.text_encoder).packed,
             "spec": spec.to_dict(),
             "stride": stride,
             "chunk": chunk,

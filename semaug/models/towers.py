@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import CLIPConfig, CLIPModel, CLIPTokenizer
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from semaug.language.encoder import sentence_encoder
+from semaug.language.encoder import SentenceEncoder, sentence_encoder
 from semaug.store.pretrained import Pretrained
 
 SMALL = "resnet18+minilm"
@@ -55,12 +55,12 @@ class Small(nn.Module):
 
     image_size, width, words = 96, 256, 32
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self, settings: Mapping[str, Any], pretrained: bool = False) -> None:
         super().__init__()
         stages = {"features_only": True, "out_indices": [3]}
         self.resnet = timm.create_model("resnet18.a1_in1k", pretrained, **stages)
         self.see = nn.Sequential(nn.LayerNorm(self.width), nn.Linear(self.width, self.width))
-        self.text = sentence_encoder()
+        self.text = SentenceEncoder.unpack(settings["text"])
         # Word by word and in place, since a sentence's mean hardly tells "a on b" from "b on a".
         self.read = nn.Sequential(
             nn.Flatten(),
@@ -79,7 +79,7 @@ class Small(nn.Module):
 
 def towers_of(settings: Mapping[str, Any]) -> Clip | Small:
     """Untrained ones, from what a checkpoint holds."""
-    return Small() if settings["name"] == SMALL else Clip(settings)
+    return Small(settings) if settings["name"] == SMALL else Clip(settings)
 
 
 def pretrained_towers(name: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -87,7 +87,8 @@ def pretrained_towers(name: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
     source = Pretrained(name, f"Set model.clip to another CLIP's id or folder, or to {SMALL}.")
     if name == SMALL:
         with source.explained():
-            return {"name": name}, Small(pretrained=True).state_dict()
+            small = {"name": name, "text": sentence_encoder().packed}
+            return small, Small(small, pretrained=True).state_dict()
     clip, tokenizer = source.load(CLIPModel), source.load(CLIPTokenizer)
     settings = {
         "name": name,

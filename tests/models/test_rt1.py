@@ -7,6 +7,7 @@ from safetensors.torch import save_file
 
 from semaug import SemaugError, load_policy
 from semaug.evaluation.replay import replay
+from semaug.models.checkpoint import load_model
 from semaug.models.rt1 import RT1
 from semaug.windows import History
 from tests.support import toy
@@ -141,3 +142,14 @@ def test_act_refuses_a_mismatch(tmp_path):
     ]:
         with pytest.raises(SemaugError, match=message):
             policy.act(frames, "push", state)
+
+
+def test_a_checkpoint_needs_no_download(tmp_path, monkeypatch):
+    data = toy.data(tmp_path, imagination=None)
+    (trainer := toy.trainer(1)).fit(model := toy.model(data.train), data)
+    trainer.save_checkpoint(tmp_path / "last.ckpt")
+    monkeypatch.setattr("semaug.language.encoder._known", {})
+    monkeypatch.delattr("semaug.store.pretrained.Pretrained.load")
+    loaded, texts = load_model(tmp_path / "last.ckpt"), ["pousser le cube, s'il te plaît"]
+    assert loaded.text is not model.text
+    assert torch.equal(loaded.text.sentences(texts), model.text.sentences(texts))
