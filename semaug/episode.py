@@ -1,6 +1,6 @@
 """Episode and Edit: the two values that every stage passes around."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -73,11 +73,11 @@ class Episode:
             return self.frames.videos[camera]
         return ArrayVideo(self.frames[camera])
 
-    def reworded(self, instruction: str) -> "Episode":
+    def reworded(self, instruction: str, later: Callable[[str], str] | None = None) -> "Episode":
         """Under another instruction, in the columns that it was read with too."""
         origin = self.origin
         if origin and instruction != self.instruction:
-            columns = partial(reworded, origin.columns, self.instruction, instruction)
+            columns = partial(reworded, origin.columns, self.instruction, instruction, later)
             origin = replace(origin, columns=columns)
         return replace(self, instruction=instruction, origin=origin)
 

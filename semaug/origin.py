@@ -43,6 +43,7 @@ class Origin:
         number: The one that users choose the episode by, which absent episodes don't shift.
         columns: Reads everything that was recorded at each step, except the cameras.
         notes: What reading did to the recording, such as turning its frames upright.
+        doubts: What in the dataset contradicts how it was read.
     """
 
     number: int
@@ -50,10 +51,17 @@ class Origin:
     dataset: str | None = None
     robot: str | None = None
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
 
-def reworded(read: Callable[[], Columns], old: str, new: str) -> Columns:
-    """The columns under another instruction, with nothing left that tells of the old one."""
+def reworded(
+    read: Callable[[], Columns], old: str, new: str, later: Callable[[str], str] | None
+) -> Columns:
+    """The columns under another instruction, with nothing left that tells of the old one.
+
+    Args:
+        later: Rewrites the texts of later subtasks. Without it, they become the new instruction.
+    """
     columns = dict(read())
     for name, column in columns.items():
         if column is None:
@@ -61,7 +69,10 @@ def reworded(read: Callable[[], Columns], old: str, new: str) -> Columns:
         if EMBEDDING.search(name):
             columns[name] = None
         elif column.is_text:
-            repeats = bool(old) and (np.char.strip(column.values) == old).all()
+            repeats = bool(old) and column.values.flat[0].strip() == old
             if name == TASK or WORDING.search(name) or repeats:
-                columns[name] = replace(column, values=np.full(column.values.shape, new))
+                first, *_ = texts = column.values.ravel().tolist()
+                told = {one: later(one) if later and one != first else new for one in {*texts}}
+                values = np.array([told[one] for one in texts]).reshape(column.values.shape)
+                columns[name] = replace(column, values=values)
     return columns

@@ -84,7 +84,7 @@ def _describe(done: Exported, target: Path, report: Report) -> None:
         "export/held_out": len(done.held_out),
     }
     report.used["Exported"] = (
-        f"{counted(episodes, 'episode')} of {steps} frames, {done.share:.0%} of them imagined"
+        f"{counted(episodes, 'episode')}; {steps} frames in all, {done.share:.0%} of them imagined"
     )
     report.files["Dataset"] = target
     if done.held_out:

@@ -1,6 +1,7 @@
 """Runs a command under Hydra, and turns what the user can fix into one line."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -73,6 +74,9 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
         if FULL_ERRORS:
             raise
         sys.exit(f"Error: {explain(error, CONF)}")
+    except KeyboardInterrupt:
+        print("\nInterrupted. The same command goes on from what is finished.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
     except UncompletedJobError as error:
         sys.exit(
             f"Error: {first_line(error)} Its log is under .submitit in the sweep's folder. "

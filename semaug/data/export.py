@@ -16,7 +16,7 @@ from semaug.errors import SemaugError, listing
 from semaug.formats.base import LazyEpisodes
 from semaug.formats.lerobot.features import Features, columns_of
 from semaug.formats.lerobot.writer import Destination
-from semaug.imagine.imagination import Imagination
+from semaug.imagine.imagination import Imagination, reworded
 from semaug.progress import progress
 from semaug.spec import Spec
 from semaug.store.cache import Cache
@@ -89,7 +89,7 @@ def export(
     train = [] if store and imagined == 1 else train
     made = sum(len(one) for one in [*_imagined(train), *(variant.source for variant in kept)])
     share = made / (made + sum(len(one) for one in train if one.provenance is None))
-    features = Features.of([*train, *spare, *map(_reworded, kept)])
+    features = Features.of([*train, *spare, *(reworded(one.source, one.edit) for one in kept)])
     _warn(kept, features, share, imagined if store else share)
 
     store_all([*train, *spare], cache, codec)
@@ -127,15 +127,12 @@ def _warn(kept: Sequence[Variant], features: Features, share: float, asked: floa
     if "observation.state" not in features.columns:
         log.warning(
             "There is no state, which ACT and most of LeRobot's policies need. data.state makes "
-            "one of the columns that you choose: %s.",
-            listing(features.columns, 40),
+            "one of the columns that you choose, such as %s.",
+            listing([name for name in features.columns if name.startswith("observation.")], 40),
         )
-    if features.lost:
-        log.warning(
-            "The columns %s are left out: they fit no array, differ in shape between episodes, "
-            "or embed an instruction that was rewritten.",
-            listing(features.lost),
-        )
+    for why in dict.fromkeys(features.lost.values()):
+        names = [name for name in features.lost if features.lost[name] == why]
+        log.warning("Left out: the columns %s, which %s.", listing(names), why)
 
 
 def _content(episodes: Sequence[Episode]) -> list[str]:
@@ -150,10 +147,6 @@ def _imagined(episodes: Sequence[Episode]) -> list[Episode]:
     return [episode for episode in episodes if episode.provenance is not None]
 
 
-def _reworded(variant: Variant) -> Episode:
-    return variant.source.reworded(variant.edit.instruction)
-
-
 def _real(cache: Cache, codec: Codec, episode: Episode) -> Episode:
     return replace(episode, frames=Shard(store_real(episode, cache, codec)).episode().frames)
 
@@ -161,5 +154,8 @@ def _real(cache: Cache, codec: Codec, episode: Episode) -> Episode:
 def _variant(cache: Cache, variant: Variant) -> Episode:
     stored = Shard(cache.shard(variant.key)).episode()
     return replace(
-        _reworded(variant), frames=stored.frames, name=stored.name, provenance=stored.provenance
+        reworded(variant.source, variant.edit),
+        frames=stored.frames,
+        name=stored.name,
+        provenance=stored.provenance,
     )

@@ -60,7 +60,9 @@ def inspect(contents: Contents, folder: Path) -> Report:
     }
     readable = list(episodes.values())
     report.files["Contact sheet"] = sheet = folder / "contact_sheet.png"
-    save_sheet([strip(readable[place]) for place in spread(len(readable), PICTURED)], sheet)
+    save_sheet(
+        [strip(readable[place], labelled=True) for place in spread(len(readable), PICTURED)], sheet
+    )
     return report
 
 
@@ -72,8 +74,9 @@ def _problems(episode: Episode) -> Iterator[str]:
             yield f"{camera} is black. data.cameras leaves it out"
         elif len(frames) > 1 and (frames == frames[0]).all():
             yield f"{camera} is frozen on one frame"
-        if getattr(video, "by_time", False):
-            yield f"{camera} has more or fewer frames than steps, and is paired by time"
+        if mismatch := getattr(video, "mismatch", None):
+            yield f"{camera} has {mismatch}. They are paired by time, which may be wrong"
+    yield from episode.origin.doubts if episode.origin else ()
     if not episode.instruction:
         yield "No instruction. data.instruction gives one"
     state = () if episode.state is None else episode.state

@@ -1,6 +1,7 @@
 """Pictures with a captioned strip of frames for each episode."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -12,21 +13,24 @@ COLUMNS, WIDEST, TALLEST = 6, 320, 192
 CAPTION = 26
 
 
-def strip(episode: Episode) -> Image.Image:
+def strip(episode: Episode, labelled: bool = False) -> Image.Image:
     """A few steps of every camera."""
-    count = max(2, COLUMNS // len(episode.frames))
+    count, font = max(2, COLUMNS // len(episode.frames)), ImageFont.load_default(15)
     # The middle of each part: at the very ends, the arm is often out of view.
     steps = [len(episode) * (2 * part + 1) // (2 * count) for part in range(count)]
     frames = [frame for camera in episode.frames for frame in episode.video(camera).read(steps)]
     tiles = [Image.fromarray(frame) for frame in frames]
     height = max(1, min(TALLEST, *(WIDEST * tile.height // tile.width for tile in tiles)))
     tiles = [tile.resize((max(1, height * tile.width // tile.height), height)) for tile in tiles]
+    for tile, (camera, step) in zip(tiles * labelled, product(episode.frames, steps), strict=False):
+        words = f"{camera.rpartition('.')[2]}, step {step}"
+        ImageDraw.Draw(tile).text((3, 1), words, font=font, stroke_width=2, stroke_fill="black")
     tiles = [ImageOps.expand(tile, (2, 0)) for tile in tiles]
     row = Image.new("RGB", (sum(tile.width for tile in tiles), height + CAPTION))
     for number, tile in enumerate(tiles):
         row.paste(tile, (sum(left.width for left in tiles[:number]), CAPTION))
     caption = " ".join(f"{episode.name}: {episode.instruction}".split())
-    ImageDraw.Draw(row).text((6, 4), caption, font=ImageFont.load_default(15))
+    ImageDraw.Draw(row).text((6, 4), caption, font=font)
     return row
 
 

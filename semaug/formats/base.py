@@ -12,6 +12,7 @@ from semaug.errors import SemaugError, first_line, listing, ranges
 
 MAX_SIDE = 4096
 MAX_STEPS = 100_000
+LFS = b"git-lfs"
 
 Read = Callable[[], Episode]
 
@@ -85,6 +86,8 @@ def reading(path: Path) -> Iterator[None]:
     # PyAV, Arrow, HDF5, Pillow and json each have error types of their own.
     except Exception as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else first_line(error)
+        if path.is_file() and path.stat().st_size < 200 and LFS in path.read_bytes():
+            raise SemaugError(f"{path} is only a Git LFS pointer. Run `git lfs pull`.") from error
         raise SemaugError(
             f"{path} can't be read ({cause}). Restore it from its source, or remove it."
         ) from error
@@ -105,7 +108,7 @@ def files_below(folder: Path, depth: int = 4) -> Iterator[Path]:
             yield from files_below(folder / entry.name, depth - 1)
 
 
-def check_steps(path: Path, steps: int) -> None:
+def check_steps(path: Path | str, steps: int) -> None:
     if not steps:
         raise SemaugError(f"{path} holds an episode without any step. Remove it.")
     if steps > MAX_STEPS:
@@ -123,7 +126,7 @@ def check_size(path: Path, height: int, width: int) -> None:
         )
 
 
-def check_paired(path: Path, what: str, rows: int, steps: int) -> None:
+def check_paired(path: Path | str, what: str, rows: int, steps: int) -> None:
     if rows != steps:
         raise SemaugError(
             f"{path} has {rows} of {what} for an episode of {steps} steps, so they can't be "

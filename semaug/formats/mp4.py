@@ -1,5 +1,6 @@
 """One episode's frames within a video file that may hold several."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -20,6 +21,13 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
 CONTAINERS = {"format_whitelist": "mov,matroska,avi"}
 # Decoding this many unwanted frames costs about as much as a seek.
 WORTH_SEEKING = 8
+ADVICE = (
+    "That is wrong if the video starts late or early. `semaug inspect` lists all such episodes."
+)
+
+log = logging.getLogger(__name__)
+# The folders of videos that have had their one warning.
+_warned: set[Path] = set()
 
 
 class Span(NamedTuple):
@@ -28,6 +36,7 @@ class Span(NamedTuple):
     Attributes:
         start, stop: In seconds. A `start` of None isn't to be trusted; a `stop` of None is unknown.
         before, total: The steps of the file's episodes that come earlier, and of them all.
+        end: Where the last of several stops, if each starts where the one before stops.
     """
 
     path: Path
@@ -35,6 +44,13 @@ class Span(NamedTuple):
     stop: float | None = None
     before: int = 0
     total: int | None = None
+    end: float | None = None
+
+
+class _Pairing(NamedTuple):
+    frames: NDArray[np.int64]
+    size: tuple[int, int]
+    mismatch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +74,7 @@ class Packets:
 class Clip:
     """
     Attributes:
-        times: When each step was recorded, in seconds from the episode's first.
+        times: When each step was recorded, in seconds.
     """
 
     span: Span
@@ -66,18 +82,18 @@ class Clip:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.times), *self._pairing[1], 3)
+        return (len(self.times), *self._pairing.size, 3)
 
     @property
-    def by_time(self) -> bool:
-        """Whether the video has more or fewer frames than the episode has steps."""
-        return self._pairing[2]
+    def mismatch(self) -> str | None:
+        """The two counts in words, if the video has more or fewer frames than there are steps."""
+        return self._pairing.mismatch
 
     def fingerprint(self) -> str:
-        return key_of(file_key(self.span.path), self._pairing[0])
+        return key_of(file_key(self.span.path), self._pairing.frames)
 
     def read(self, steps: Sequence[int]) -> Pixels:
-        wanted = self._pairing[0][list(steps)]
+        wanted = self._pairing.frames[list(steps)]
         pixels = np.empty((len(wanted), *self.shape[1:]), np.uint8)
         with reading(self.span.path):
             for number, frame in _decode(self.span.path, np.unique(wanted)):
@@ -85,32 +101,38 @@ class Clip:
         return pixels
 
     @cached_property
-    def _pairing(self) -> tuple[NDArray[np.int64], tuple[int, int], bool]:
-        """The file's frame for each step, their size, and whether times had to settle it."""
-        file, steps = packets(self.span.path), len(self.times)
-        path, start, stop, before, total = self.span
+    def _pairing(self) -> _Pairing:
+        file, steps = packets(path := self.span.path), len(self.times)
+        _, start, stop, before, total, end = self.span
         seconds, size = file.seconds, (file.height, file.width)
-        # Recorders' clocks drift from the video's by seconds, so equal counts outrank times.
-        if len(seconds) == (total or steps):
-            return np.arange(before, before + steps), size, False
+        period = np.median(np.diff(seconds)) if len(seconds) > 1 else 1.0
+        # Clocks drift by seconds, so equal counts outrank times, unless those tile the whole file.
+        tiled = end is not None and abs(seconds[-1] + period - end) < period / 2
+        if len(seconds) == (total or steps) and not tiled:
+            return _Pairing(np.arange(before, before + steps), size)
         if start is None:
             raise SemaugError(
                 f"{path} has {len(seconds)} frames for episodes of {total} steps in all, and "
                 "meta/episodes doesn't tell them apart. Repair its from_timestamp and file_index."
             )
-        period = np.median(np.diff(seconds)) if len(seconds) > 1 else 1.0
         ends = np.array([start, np.inf if stop is None else stop])
         first, last = np.searchsorted(seconds, ends - period / 2)
         if last - first == steps:
-            return np.arange(first, last), size, False
-        if last > first and (np.diff(self.times) > 0).all():
-            own, asked = seconds[first:last], start + self.times
+            return _Pairing(np.arange(first, last), size)
+        counts, own = f"{last - first} frames for an episode of {steps} steps", seconds[first:last]
+        if len(own) and (np.diff(self.times) > 0).all():
+            # Times past the video's end are a wall clock's, which says nothing of its start.
+            zero = self.times[0] if not 0 <= self.times[0] <= own[-1] - start else 0
+            asked = start + self.times - zero
             nearest = np.searchsorted((own[1:] + own[:-1]) / 2, asked)
             if np.abs(own[nearest] - asked).max() < 1.5 * period:
-                return first + nearest, size, True
+                if (folder := path.absolute().parents[:3][-1]) not in _warned:
+                    _warned.add(folder)
+                    log.warning("%s has %s, so they are paired by time. %s", path, counts, ADVICE)
+                return _Pairing(first + nearest, size, counts)
         raise SemaugError(
-            f"{path} has {last - first} frames for an episode of {steps} steps, and their times "
-            "don't match. Repair the recording, or leave that episode out."
+            f"{path} has {counts}, and their times don't match. Repair the recording, or leave "
+            "that episode out."
         )
 
 
@@ -122,6 +144,8 @@ def packets(path: Path) -> Packets:
 @lru_cache(maxsize=64)
 def _packets(path: Path, modified: int) -> Packets:
     with _open(path) as container:
+        if not container.streams.video:
+            raise ValueError("it holds no video")
         stream = container.streams.video[0]
         check_size(path, stream.height, stream.width)
         found, first = [], list[av.VideoFrame]()
@@ -147,6 +171,13 @@ def _decode(path: Path, numbers: NDArray[np.int64]) -> Iterator[tuple[int, Pixel
     with _open(path) as container:
         stream = container.streams.video[0]
         frames, position = container.decode(stream), 0
+        if container.format.name == "avi":
+            # It stores no times of showing, so its frames are counted from the start.
+            for number, shown in zip(range(numbers.max(initial=-1) + 1), frames, strict=False):
+                position += 1
+                if number in numbers:
+                    yield number, shown.to_ndarray(format="rgb24")
+            numbers = numbers[numbers >= position]
         for number in numbers:
             keyframe = file.keyframes[file.keyframes <= number].max(initial=0)
             if keyframe > position + WORTH_SEEKING:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from semaug.formats.base import check_size, reading
 from semaug.video import CHUNK, Pixels
@@ -55,6 +55,9 @@ class Pictures:
 
     def _open(self, file: bytes) -> Image.Image:
         # Named, since Pillow runs other programs for some formats.
-        image = Image.open(io.BytesIO(file), formats=("JPEG", "PNG", "WEBP", "BMP", "TIFF"))
+        try:
+            image = Image.open(io.BytesIO(file), formats=("JPEG", "PNG", "WEBP", "BMP", "TIFF"))
+        except UnidentifiedImageError:
+            raise ValueError(f"a frame of {len(file)} bytes is no picture") from None
         check_size(self.path, image.height, image.width)
         return image

@@ -3,6 +3,7 @@
 A step's frames, state and action always stay together, and no value is ever interpolated.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
-from semaug.origin import Columns
+from semaug.origin import TASK, Columns
 from semaug.store.keys import key_of
 from semaug.video import Floats, Frames, Pixels, Video
 
 # A number has moved once it is this share of its range, and this many times its noise, away.
 OF_RANGE, OF_NOISE = 0.02, 4
+OUTCOMES = re.compile(r"(^|\.)(dones?|success|truncated|is_last|is_terminal|(?P<reward>rewards?))$")
 
 
 def at_rate(episode: Episode, fps: float, absolute: bool) -> Episode:
@@ -54,6 +56,9 @@ def without_idle_start(episode: Episode, absolute: bool) -> Episode:
         moving |= _away(episode.state, episode.state[0])
     if (first := max(int(moving.argmax()) - 1, 0)) == 0:
         return episode
+    tasks = episode.origin and episode.origin.columns().get(TASK)
+    if tasks and tasks.is_text and (task := str(tasks.values.flat[first])) != tasks.values.flat[0]:
+        episode = replace(episode, instruction=task.strip() or episode.instruction)
     return _keep(episode, np.arange(first, len(episode)), "The idle start is trimmed")
 
 
@@ -81,7 +86,14 @@ def _keep(episode: Episode, steps: NDArray[np.int64], note: str) -> Episode:
 
 
 def _columns_at(read: Callable[[], Columns], steps: NDArray[np.int64]) -> Columns:
-    return {name: one and replace(one, values=one.values[steps]) for name, one in read().items()}
+    def at(name: str, values: np.ndarray) -> np.ndarray:
+        # A step stands for those that are dropped after it, or an episode would lose its end.
+        if values.dtype.kind in "biuf" and (found := OUTCOMES.search(name)):
+            gather = np.add if found["reward"] and values.dtype != bool else np.maximum
+            return gather.reduceat(values, steps, dtype=values.dtype)
+        return values[steps - steps[0] if name == "is_first" else steps]
+
+    return {n: one and replace(one, values=at(n, one.values)) for n, one in read().items()}
 
 
 @dataclass(frozen=True, eq=False)

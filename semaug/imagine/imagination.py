@@ -1,13 +1,14 @@
 """A recipe with its masks and its editor: all that it takes to imagine an episode."""
 
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.imagine import gate
 from semaug.imagine.base import EditedVideo, Painted, Recipe
+from semaug.language.rewrite import trade
 from semaug.masks.base import Segmenter
 from semaug.store.keys import episode_key, seed_of
 from semaug.video import Frames
@@ -66,10 +67,22 @@ class Imagination:
             "unedited": {name: why for name, why in painted.items() if isinstance(why, str)},
         }
         return replace(
-            episode.reworded(edit.instruction),
+            reworded(episode, edit),
             frames=Frames(videos),
             masks=None,
             marks=None,
             name=f"{episode.name} as {edit.prompt or edit.instruction!r}",
             provenance=provenance,
         )
+
+
+def reworded(episode: Episode, edit: Edit) -> Episode:
+    """Under the edit's instruction. In later subtasks, the same things are renamed."""
+    return episode.reworded(edit.instruction, partial(_renamed, edit) if edit.region else None)
+
+
+def _renamed(edit: Edit, text: str) -> str:
+    for part in edit.parts or [edit]:
+        if part.region and part.twin:
+            text = trade(text, part.region, part.twin)
+    return text

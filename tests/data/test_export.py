@@ -98,9 +98,16 @@ def test_no_column_keeps_the_old_instruction(run, caplog):
     assert real["language_instruction_2"].values[0] == "shove the crimson block"
     assert imagined["language_instruction_2"].values[0] == "push the green cube"
     assert imagined["operator"].values[0] == "night shift"
-    assert "'language_embedding' are left out" in caplog.text
+    assert "'language_embedding', which embed the old instruction" in caplog.text
 
 
 def test_users_text_stays_text_in_the_card(run, tmp_path):
     run([toy.episode(instruction="push the red cube |\n<img src=x> [a](b)")], toy.imagination())
     assert r"cube \| \<img src=x\> \[a\](b) | 1 |" in (tmp_path / "mixed/README.md").read_text()
+
+
+def test_later_subtasks_are_rewritten_as_their_own(run):
+    tasks = Column(np.array(["push the red cube"] * 5 + ["let the red cube go"] * 3))
+    _, imagined = run([toy.episode(origin=Origin(0, lambda: {"task": tasks}))], toy.imagination())
+    told = imagined.origin.columns()["task"].values[[0, -1]].tolist()
+    assert told == ["push the green cube", "let the green cube go"]

@@ -108,3 +108,8 @@ def test_reading_imports_neither_torch_nor_tensorflow(tmp_path):
         "sys.exit(' '.join({'torch', 'tensorflow', 'mujoco'} & {*sys.modules}) or None)"
     )
     subprocess.run([sys.executable, "-c", program, *paths], check=True)
+
+
+def test_an_avi_whose_frames_are_stored_out_of_order(tmp_path):
+    write_video(tmp_path / "old.avi", [picture(n) for n in range(30)])
+    assert numbers(open_dataset(tmp_path)[0].video("video").read([29, 1, 2])) == [29, 1, 2]

@@ -50,7 +50,7 @@ def test_a_damaged_file_is_named_and_can_be_left_out(tmp_path):
     path = hdf5.aloha(tmp_path) / "episode_2.hdf5"
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(SemaugError, match=r"episode_2.hdf5 can't be read"):
-        list(open_dataset(tmp_path))
+        open_dataset(tmp_path, episodes=2)[0]
     assert len(list(open_dataset(tmp_path, episodes=[0, 10]))) == 2
 
 
@@ -101,3 +101,13 @@ def test_files_past_the_survey_are_checked_when_read(tmp_path, monkeypatch):
     assert numbers(episodes[1].frames["cam_high"]) == [20, 21, 22]
     with pytest.raises(SemaugError, match=r"episode_10\.hdf5 can't be read.*cam_high"):
         episodes[2]
+
+
+def test_what_forks_of_the_recorders_add_is_read(tmp_path):
+    with h5py.File(hdf5.robomimic(tmp_path / "a.hdf5", [0]), "a") as file:
+        file.copy("data/demo_0", "data/demo_0_again")
+        file["data/demo_0_again"].attrs["success"] = False
+    assert [one.success for one in open_dataset(tmp_path / "a.hdf5")] == [None, False]
+    with h5py.File(hdf5.aloha(tmp_path / "b", [0]) / "episode_0.hdf5", "a") as file:
+        file["instruction"] = "plier le café"
+    assert open_dataset(tmp_path / "b")[0].instruction == "plier le café"

@@ -8,7 +8,7 @@ import torch
 from semaug import SemaugError, open_dataset
 from semaug.models.actions import Coding, fit_actions
 from tests.support import rlds
-from tests.support.lerobot import numbers
+from tests.support.lerobot import numbers, picture
 from tests.support.rlds import group, image, tensor
 
 RT1 = group(
@@ -134,3 +134,17 @@ def test_open_x_embodiment(recordings, tmp_path, name, actions, cameras):
     assert (episode.actions.shape, episode.instruction) == ((3, actions), rlds.TASK)
     assert [numbers(frames) for frames in episode.frames.values()] == [[0, 1, 2]] * cameras
     assert sum(column is None for column in episode.origin.columns().values()) <= 1
+
+
+def test_plain_tensors_serve_as_frames_and_as_text(tmp_path):
+    more = {"raw": tensor(32, 64, 3, dtype="uint8"), "instruction": tensor(8, dtype="int32")}
+    spelled = [code for text in ("pick é", "put") for code in text.encode().ljust(8, b"\0")]
+    change = {
+        "steps/language_instruction": ([b""] * 2, "byte"),
+        "steps/observation/instruction": (spelled, "int"),
+        "steps/observation/raw": (np.ravel([picture(7), picture(8)]).tolist(), "int"),
+    }
+    (episode,) = open_dataset(rlds.write(tmp_path, rlds.schema(**more), [[2]], change=change))
+    np.testing.assert_array_equal(episode.frames["raw"], [picture(7), picture(8)])
+    assert episode.instruction == "pick é"
+    assert episode.origin.columns()["task"].values.tolist() == ["pick é", "put"]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from semaug import SemaugError, open_dataset
-from semaug.formats.timing import without_idle_start
+from semaug.formats.timing import at_rate, without_idle_start
+from semaug.origin import Column, Origin
 from tests.support import lerobot, rlds, toy
 from tests.support.lerobot import CAMERAS, numbers
 
@@ -90,3 +91,19 @@ def test_a_steady_speed_isnt_idle(speed, kept):
     actions = np.c_[np.r_[np.full(8, speed), 1, 2, 3, 4], np.ones(12)]
     episode = replace(toy.episode(length=12), actions=actions, state=None)
     assert len(without_idle_start(episode, absolute=False)) == kept
+
+
+def test_dropped_steps_lose_no_outcome_and_no_task():
+    path = np.r_[np.zeros(4), 1, 2, 3, 4][:, None]
+    columns = {
+        "next.success": Column(np.arange(8) == 7),
+        "next.reward": Column(np.arange(8.0)),
+        "task": Column(np.array(["wait"] * 2 + ["push"] * 6)),
+    }
+    episode = toy.episode(
+        0, 8, ["a"], "wait", actions=path, state=path, origin=Origin(0, lambda: columns)
+    )
+    slower = at_rate(episode, 1, absolute=True).origin.columns()
+    assert slower["next.success"].values.tolist() == [False, False, True]
+    assert slower["next.reward"].values.tolist() == [3, 12, 13]
+    assert without_idle_start(episode, absolute=True).instruction == "push"

@@ -73,6 +73,9 @@ HARMLESS = {
         root, put(f"{LEFT}/from_timestamp", lambda _: [0.0] * 3)
     ),
     "shuffled rows": shuffle,
+    "names by place": lambda root: info(
+        root, features={"action": {"names": {"gripper": 1, "count": 0}}}
+    ),
     "an episode in two files": cut_in_two,
     "no index columns": unnumbered,
     "macOS's hidden files": litter,
@@ -96,6 +99,7 @@ def test_files_outrank_metadata(root, quirk):
     assert [(len(one), one.fps) for one in episodes] == [(12, 30), (40, 30), (9, 30)]
     assert [one.instruction for one in episodes] == ["tâche 0", "tâche 1", "tâche 2"]
     assert np.concatenate([one.actions[:, 0] for one in episodes]).tolist() == list(range(61))
+    assert episodes[0].action_names[0] in ("count", "action.0", "arm_action.0")
     for camera in CAMERAS:
         assert [n for one in episodes for n in numbers(one.frames[camera])] == list(range(61))
 
@@ -177,3 +181,35 @@ def test_a_picture_may_lie_beside_the_table_but_not_outside(tmp_path):
 def test_opening_touches_no_video(root, monkeypatch):
     monkeypatch.delattr("av.open")
     assert sum(map(len, open_dataset(root))) == 61
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_rows_cut_from_the_start_keep_their_frames_with_one_warning(tmp_path, version, caplog):
+    tables(lerobot.write(tmp_path, version, [12], CAMERAS[:1]), lambda table: table[5:])
+    for _ in range(2):
+        assert numbers(open_dataset(tmp_path)[0].frames[CAMERAS[0]]) == list(range(5, 12))
+    (warning,) = caplog.messages
+    assert "12 frames for an episode of 7 steps, so they are paired by time" in warning
+
+
+def test_offsets_that_tile_a_video_outrank_its_total(root):
+    for name, frames in {"from": [0, 15, 52], "to": [15, 52, 61]}.items():
+        listed(root, put(f"{LEFT}/{name}_timestamp", lambda _, own=frames: np.divide(own, 30)))
+    with pytest.raises(SemaugError, match="37 frames for an episode of 40 steps"):
+        open_dataset(root)[1].frames[CAMERAS[0]]
+
+
+def test_tasks_that_contradict_each_other_are_named(tmp_path):
+    lerobot.write(tmp_path, "v2.1", [2, 2])
+    (tmp_path / "meta/episodes.jsonl").write_text('{"episode_index": 1, "tasks": ["wave"]}')
+    assert [bool(one.origin.doubts) for one in open_dataset(tmp_path)] == [False, True]
+    with (tmp_path / "meta/tasks.jsonl").open("a") as file:
+        file.write('{"task_index": 0, "task": "wave"}')
+    with pytest.raises(SemaugError, match="two tasks one task_index"):
+        open_dataset(tmp_path)
+
+
+def test_a_pointer_of_git_lfs_is_called_one(root):
+    next(root.glob("data/*/*")).write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    with pytest.raises(SemaugError, match="git lfs pull"):
+        open_dataset(root)

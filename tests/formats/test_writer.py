@@ -76,7 +76,7 @@ def test_other_columns_keep_their_values_and_types(tmp_path):
         "ragged": None,
     }
     episode = replace(episode, origin=Origin(0, lambda: columns))
-    assert Features.of([episode]).lost == ["ragged"]
+    assert Features.of([episode]).lost == {"ragged": "fit no array"}
     found = write(tmp_path, [episode])[0].origin.columns()
     for name, column in columns.items():
         moved = name in ("observation.state", "observation.note")
@@ -172,3 +172,23 @@ def test_other_data_is_never_overwritten(tmp_path):
 def test_what_lerobot_cant_hold_is_refused(change, message):
     with pytest.raises(SemaugError, match=message):
         Features.of([toy.episode(**change)])
+
+
+def test_each_column_that_is_left_out_has_its_reason():
+    def with_columns(**arrays):
+        return toy.episode(origin=Origin(0, lambda: {n: Column(v) for n, v in arrays.items()}))
+
+    both = {"wrist": np.zeros((8, 32, 32, 3)), "clock": np.full(8, 2**63, np.uint64)}
+    episodes = [
+        with_columns(**both, early=np.zeros(8), sized=np.zeros((8, 2)), typed=np.zeros(8, int)),
+        with_columns(**both, late=np.zeros(8), sized=np.zeros((8, 3)), typed=np.zeros(8)),
+    ]
+    features = Features.of(episodes)
+    assert features.lost == {
+        "wrist": "are pictures, and would stay unedited",
+        "clock": "LeRobot can't load",
+        "early": "not every episode has",
+        "sized": "differ in shape or kind between episodes",
+        "late": "not every episode has",
+    }
+    assert features.columns["typed"]["dtype"] == "float64"

@@ -17,8 +17,10 @@ from semaug.formats.choosing import is_depth
 ALOHA_FPS = 50.0
 # Usual groups of columns, by the names that `column_name` gives.
 ACTIONS = (["actions"], ["action", "base_action"], ["action"])
+HAND = ("eef_pos", "eef_quat", "gripper_qpos")
 STATES = (
-    [f"observation.robot0_{name}" for name in ("eef_pos", "eef_quat", "gripper_qpos")],
+    [f"observation.robot{arm}_{name}" for arm in (0, 1) for name in HAND],
+    [f"observation.robot0_{name}" for name in HAND],
     ["observation.ee_states", "observation.gripper_states"],
     ["observation.qpos"],
     ["observation.state"],
@@ -44,6 +46,10 @@ class Demo:
     fps: float | None = None
     upside_down: bool = False
 
+    @property
+    def place(self) -> str:
+        return f"{self.path} {self.group.rpartition('/')[2]}".strip()
+
 
 class UnknownLayout(SemaugError):
     pass
@@ -55,7 +61,9 @@ def demos(path: Path, split: str | None) -> Iterator[Demo]:
             if split is not None:
                 raise SemaugError(f"{path} has no splits. Leave out data.split.")
             yield _aloha(path, file.attrs, images)
-        elif isinstance(data := file.get("data"), h5py.Group) and any(map(_number, data)):
+        elif isinstance(data := file.get("data"), h5py.Group) and any(
+            re.match("demo|episode", name) for name in data
+        ):
             yield from _robomimic(path, file, split)
         else:
             raise UnknownLayout(
@@ -66,8 +74,18 @@ def demos(path: Path, split: str | None) -> Iterator[Demo]:
 
 def alike(demo: Demo, path: Path) -> Demo | None:
     """The episode of another file of the same ALOHA recorder, without opening that file."""
-    number = _number(path.stem) if demo.layout == "ALOHA" else None
-    return replace(demo, path=path, number=int(number[1])) if number else None
+    number = number_of(path.stem) if demo.layout == "ALOHA" else None
+    return None if number is None else replace(demo, path=path, number=number)
+
+
+def own_instruction(group: h5py.Group) -> str:
+    """Where the many forks of ALOHA's recorder put one."""
+    for key in ("instruction", "language_instruction", "language_raw", "task"):
+        stored = group[key][()] if isinstance(group.get(key), h5py.Dataset) else None
+        for text in np.ravel(group.attrs.get(key, stored))[:1].tolist():
+            if isinstance(text, bytes | str):
+                return text if isinstance(text, str) else text.decode(errors="replace")
+    return ""
 
 
 def column_name(key: str) -> str:
@@ -75,14 +93,13 @@ def column_name(key: str) -> str:
 
 
 def _aloha(path: Path, attributes: Mapping[str, Any], images: h5py.Group) -> Demo:
-    number = _number(path.stem)
     return Demo(
         "ALOHA",
         path,
         "/",
         "observations/images",
         tuple(name for name in images if not is_depth(name)),
-        int(number[1]) if number else None,
+        number_of(path.stem),
         fps=float(attributes.get("fps", attributes.get("frame_rate", ALOHA_FPS))),
     )
 
@@ -90,7 +107,10 @@ def _aloha(path: Path, attributes: Mapping[str, Any], images: h5py.Group) -> Dem
 def _robomimic(path: Path, file: h5py.File, split: str | None) -> Iterator[Demo]:
     data = file["data"]
     # By number, since HDF5 lists demo_10 before demo_2.
-    names = sorted((int(found[1]), name) for name in data if (found := _number(name)))
+    named = (name for name in data if name.startswith(("demo", "episode")))
+    names = sorted(
+        ((number_of(name), name) for name in named), key=lambda n: (n[0] is None, n[0] or 0)
+    )
     if split is not None:
         if split not in (masks := list(file.get("mask", ()))):
             raise SemaugError(f"{path} has no split {split!r}, only {listing(masks, 40)}.")
@@ -138,5 +158,6 @@ def _json(node: h5py.Group, attribute: str) -> dict[str, Any]:
     return json.loads(node.attrs.get(attribute) or "{}")
 
 
-def _number(name: str) -> re.Match[str] | None:
-    return re.fullmatch(r"(?:demo|episode)_?(\d+)", name)
+def number_of(name: str) -> int | None:
+    found = re.fullmatch(r"(?:demo|episode)_?(\d+)", name)
+    return int(found[1]) if found else None

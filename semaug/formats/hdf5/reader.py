@@ -36,6 +36,8 @@ from semaug.formats.hdf5.layouts import (
     alike,
     column_name,
     demos,
+    number_of,
+    own_instruction,
 )
 from semaug.formats.pictures import Pictures
 from semaug.origin import Column, Columns, Origin
@@ -84,15 +86,17 @@ def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents
         raise SemaugError(f"No episode of {root} has all of {listing(cameras)}. Choose fewer.")
     unknown = [path for path, error in failed.items() if isinstance(error, UnknownLayout)]
     # A damaged file stays in, so that reading it names it.
-    damaged = [error for path, error in failed.items() if path not in unknown]
-    reads |= {n: partial(_refuse, error) for n, error in enumerate(damaged, max(numbers) + 1)}
+    for path in (path for path in failed if path not in unknown):
+        if (place := number_of(path.stem)) is None or place in numbers:
+            place = max(*numbers, *reads) + 1
+        reads[place] = partial(_refuse, failed[path])
     rare = {name for demo in found for name in demo.cameras if choice.cameras is None} - {*cameras}
     skipped = {
         "episodes that lack a camera": lacking,
         "cameras that most episodes lack": sorted(rare),
         "files of an unknown layout": [path.name for path in unknown],
     }
-    return Contents(f"HDF5, as {found[0].layout} writes it", reads, skipped)
+    return Contents(f"HDF5, as {found[0].layout} writes it", dict(sorted(reads.items())), skipped)
 
 
 def _episode(demo: Demo, cameras: Sequence[str], choice: Choice, name: str, number: int) -> Episode:
@@ -101,14 +105,15 @@ def _episode(demo: Demo, cameras: Sequence[str], choice: Choice, name: str, numb
         if not (actions := choose_columns(arrays, choice.actions, *ACTIONS)):
             raise undecided(demo.path, arrays)
         state = choose_columns(arrays, choice.state, *STATES)
-        check_steps(demo.path, steps := len(arrays[actions[0]]))
+        check_steps(demo.place, steps := len(arrays[actions[0]]))
         for key in (*actions, *state):
-            check_paired(demo.path, key, len(arrays[key]), steps)
+            check_paired(demo.place, key, len(arrays[key]), steps)
         columns = {key: _column(arrays[key]) for key in (*actions, *state)}
         return Episode(
             Frames({camera: _video(demo, group, camera, steps) for camera in cameras}),
-            instruction=as_instruction(demo.instruction),
+            instruction=as_instruction(demo.instruction or own_instruction(group)),
             fps=demo.fps,
+            success=bool(group.attrs["success"]) if "success" in group.attrs else None,
             name=name,
             origin=Origin(
                 number,
@@ -143,7 +148,7 @@ def _column(node: h5py.Dataset) -> Column | None:
 
 def _video(demo: Demo, group: h5py.Group, camera: str, steps: int) -> Video:
     node = _own(group[demo.images][camera])
-    check_paired(demo.path, f"{camera}'s frames", len(node), steps)
+    check_paired(demo.place, f"{camera}'s frames", len(node), steps)
     if node.ndim < 3:
         # ALOHA hands RGB to OpenCV's encoder, which takes it for BGR.
         return Pictures(demo.path, steps, partial(_files, demo, camera), swapped=True)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ import numpy as np
 from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
 from semaug.formats.lerobot.reader import INDICES
-from semaug.origin import TASK, Column
+from semaug.origin import EMBEDDING, TASK, Column
 from semaug.spec import Spec
 from semaug.video import Floats
 
 # The most that Hugging Face's arrays have, beside time.
 AXES = 5
+# An array of three channels with sides this long is a picture.
+PICTURE = 16
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,13 @@ class Features:
     Attributes:
         cameras: Each camera's key in the export, by its name in the episodes.
         columns: As `info.json` lists them, without the cameras and the indices.
-        lost: Columns that fit no array, or that not all episodes have in one shape.
+        lost: Why each column is left out that is.
     """
 
     fps: int
     cameras: dict[str, str]
     columns: dict[str, dict[str, Any]]
-    lost: list[str]
+    lost: dict[str, str]
 
     @classmethod
     def of(cls, episodes: Sequence[Episode]) -> "Features":
@@ -38,15 +41,20 @@ class Features:
             raise SemaugError("A LeRobot dataset needs actions, and plain videos have none.")
         fps, cameras = _whole_rate(first.fps), _camera_keys(first.frames)
         shared: dict[str, Any] = {}
+        lost: dict[str, str] = {}
         for place, episode in enumerate(episodes):
-            own = {name: _feature(one) for name, one in columns_of(episode).items()}
-            shared = {
-                name: _merged(shared.get(name), own.get(name)) if place else own[name]
-                for name in shared | own
-            }
-        del shared[TASK]
-        columns = {n: one for n, one in shared.items() if one and n not in cameras.values()}
-        return cls(fps, cameras, columns, [name for name in shared if name not in columns])
+            own = columns_of(episode)
+            for name in {**shared, **own}:
+                if why := _unfit(name, own[name]) if name in own else "not every episode has":
+                    lost.setdefault(name, why)
+                elif place and name not in shared:
+                    lost.setdefault(name, "not every episode has")
+                elif merged := _merged(feature := _feature(own[name]), shared.get(name, feature)):
+                    shared[name] = merged
+                else:
+                    lost.setdefault(name, "differ in shape or kind between episodes")
+        lost |= {key: "have a camera's name" for key in cameras.values() if key in shared}
+        return cls(fps, cameras, {n: shared[n] for n in shared if n not in (TASK, *lost)}, lost)
 
 
 def columns_of(episode: Episode) -> dict[str, Column | None]:
@@ -60,7 +68,9 @@ def columns_of(episode: Episode) -> dict[str, Column | None]:
     tasks = np.full(len(episode), episode.instruction, object)
     if (own := columns.get(TASK)) and own.is_text and own.values.size == len(episode):
         # The steps of a later subtask keep their own text.
-        tasks = np.where(own.values.ravel() == own.values.flat[0], tasks, own.values.ravel())
+        tasks = np.where(
+            np.isin(own.values.ravel(), ["", own.values.flat[0]]), tasks, own.values.ravel()
+        )
     elif own:
         columns[f"source.{TASK}"] = own
     columns[TASK] = Column(tasks.astype(str), indexed=True)
@@ -93,24 +103,30 @@ def _key(name: str, column: Column | None) -> str:
     return f"source.{name}" if as_input or name in INDICES else name
 
 
-def _feature(column: Column | None) -> dict[str, Any] | None:
+def _unfit(name: str, column: Column | None) -> str | None:
     if column is None:
-        return None
-    if column.indexed:
-        column = replace(column, values=np.zeros(len(column.values), np.int64))
+        return "embed the old instruction" if EMBEDDING.search(name) else "fit no array"
+    values, shape = column.values, column.values.shape[1:]
+    if len(shape) == 3 and sorted(shape)[0] == 3 and sorted(shape)[1] >= PICTURE:
+        return "are pictures, and would stay unedited"
+    too_large = values.dtype == np.uint64 and values.max(initial=0) >= 2**63
+    if len(shape) > AXES or 0 in shape or too_large or (column.is_text and prod(shape) > 1):
+        return "LeRobot can't load"
+    return None
+
+
+def _feature(column: Column | None) -> dict[str, Any]:
+    assert column is not None
+    dtype = "int64" if column.indexed else "string" if column.is_text else column.values.dtype.name
     shape = list(column.values.shape[1:]) or [1]
-    if len(shape) > AXES or 0 in shape or (column.is_text and shape != [1]):
-        return None
-    dtype = "string" if column.is_text else column.values.dtype.name
     return {"dtype": dtype, "shape": shape, "names": column.names and list(column.names)}
 
 
-def _merged(one: dict[str, Any] | None, other: dict[str, Any] | None) -> dict[str, Any] | None:
-    if not one or not other or one["shape"] != other["shape"]:
+def _merged(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any] | None:
+    kinds = {one["dtype"], other["dtype"]}
+    if one["shape"] != other["shape"] or ("string" in kinds and len(kinds) > 1):
         return None
-    if "string" in (kinds := {one["dtype"], other["dtype"]}):
-        return one if len(kinds) == 1 else None
-    return one | {"dtype": np.result_type(*kinds).name}
+    return other if len(kinds) == 1 else other | {"dtype": np.result_type(*kinds).name}
 
 
 def _camera_keys(cameras: Iterable[str]) -> dict[str, str]:

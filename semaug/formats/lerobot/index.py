@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -132,10 +133,15 @@ def _spans(
         later[0] > (earlier[0] + (earlier[1] or earlier[0])) / 2
         for earlier, later in pairwise(stated)
     )
+    joined = timed and all(
+        earlier[1] is not None and isclose(earlier[1], later[0], abs_tol=1e-3)
+        for earlier, later in pairwise(stated)
+    )
+    end = stated[-1][1] if joined and len(stated) > 1 else None
     for before, (start, stop, number) in zip(ends, stated, strict=False):
         if not timed:
             start, stop = (0.0 if len(stated) == 1 else None), None
-        yield number, Span(path, start, stop, before, ends[-1])
+        yield number, Span(path, start, stop, before, ends[-1], end)
 
 
 def _listed(root: Path) -> Listed:
@@ -165,7 +171,10 @@ def _json_lines(path: Path, key: str) -> Listed:
         return {}
     with reading(path):
         rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-        return {int(row.get(key, place)): row for place, row in enumerate(rows)}
+        numbered = {int(row.get(key, place)): row for place, row in enumerate(rows)}
+        if key == "task_index" and any(numbered[row[key]] != row for row in rows if key in row):
+            raise SemaugError(f"{path} gives two tasks one task_index. Number them apart.")
+        return numbered
 
 
 def _videos(root: Path, kind: str) -> Iterator[tuple[str, int, int, Path]]:

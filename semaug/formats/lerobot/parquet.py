@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 from semaug.formats.base import check_steps, reading
 
+# The columns that tell the order of an episode's rows.
+ORDERS = ("frame_index", "index")
+
 
 class Run(NamedTuple):
     """Rows that follow each other in a file. A `stop` of None is its end."""
@@ -38,16 +41,16 @@ class Rows:
     def table(self, columns: Collection[str]) -> pa.Table:
         """Those of the columns that the files have, in the order of the steps."""
         with reading(self.path):
-            table = pa.concat_tables(_read(run, (*columns, "frame_index")) for run in self.runs)
-            if "frame_index" not in table.column_names:
+            table = pa.concat_tables(_read(run, (*columns, *ORDERS)) for run in self.runs)
+            if not (order := next((name for name in ORDERS if name in table.column_names), None)):
                 return table
-            steps = np.ravel(table["frame_index"].to_pylist())
+            steps = np.ravel(table[order].to_pylist())
             check_steps(self.path, len(steps))
             # Some converters fill the column with one number.
             if (np.diff(steps) > 0).all() or not np.ptp(steps):
                 return table
             if len(np.unique(steps)) < len(steps):
-                raise ValueError("a frame_index occurs twice in one episode")
+                raise ValueError(f"one {order} occurs twice in one episode")
             return table.take(np.argsort(steps))
 
 

@@ -14,6 +14,7 @@ from semaug.errors import SemaugError, listing
 from semaug.formats.base import Choice, Contents, reading
 from semaug.formats.choosing import (
     as_instruction,
+    as_list,
     choose_columns,
     common_cameras,
     is_depth,
@@ -32,7 +33,7 @@ from semaug.video import Frames, Video
 
 # Those that only say where a row is. An export makes them anew.
 INDICES = ("timestamp", "frame_index", "episode_index", "index", "task_index")
-TEXTS = (TASK, "language_instruction", "instruction")
+TEXTS = (TASK, f"source.{TASK}", "language_instruction", "instruction")
 
 
 def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents:
@@ -105,12 +106,14 @@ class _Dataset:
         def video(camera: str) -> Video:
             if camera in self.images:
                 return Pictures(entry.rows.path, steps, partial(self._files, entry.rows, camera))
-            return Clip(entry.videos[camera], times - times[0])
+            return Clip(entry.videos[camera], times)
 
-        success = columns.get("next.success")
+        success, instruction = columns.get("next.success"), self._instruction(number, columns)
+        listed = as_list(self.index.listed.get(number, {}).get("tasks") or instruction)
+        doubt = "The task of the rows isn't among those that meta/episodes lists"
         return Episode(
             Frames({camera: video(camera) for camera in self.cameras}),
-            instruction=self._instruction(number, columns),
+            instruction=instruction,
             fps=self.fps,
             success=bool(success.values.any()) if success else None,
             name=f"episode {number}",
@@ -119,6 +122,7 @@ class _Dataset:
                 partial(self.other_columns, entry.rows),
                 robot=self.info.get("robot_type"),
                 notes=self.notes,
+                doubts=(doubt,) * (instruction not in map(as_instruction, map(str, listed))),
             ),
             **numbers,
             **self.provenance.fields(number, numbers["action_names"]),
@@ -130,6 +134,8 @@ class _Dataset:
 
     def _columns(self, rows: Rows, names: Collection[str]) -> Columns:
         table, columns = rows.table(names), dict[str, Column | None]()
+        if {TASK, "task_index"} <= {*table.column_names} and self.index.tasks:
+            table = table.rename_columns({TASK: f"source.{TASK}"})
         for name in table.column_names:
             if (values := array(table[name])) is None:
                 columns[name] = None
@@ -148,13 +154,16 @@ class _Dataset:
         if isinstance(given, dict):
             # Either groups of names, or each name with its place.
             places = all(isinstance(place, int) for place in given.values())
-            given = list(given) if places else [n for one in given.values() for n in np.ravel(one)]
+            given = (
+                sorted(given, key=given.__getitem__)
+                if places
+                else [n for one in given.values() for n in np.ravel(one)]
+            )
         return tuple(map(str, given)) if isinstance(given, list) and given else None
 
     def _instruction(self, number: int, columns: Columns) -> str:
         texts = [str(one.values.flat[0]) for one in map(columns.get, TEXTS) if one and one.is_text]
-        listed = self.index.listed.get(number, {}).get("tasks") or []
-        texts += [listed] if isinstance(listed, str) else map(str, listed[:1])
+        texts += map(str, as_list(self.index.listed.get(number, {}).get("tasks") or [])[:1])
         return next(filter(None, map(as_instruction, texts)), "")
 
     def _files(self, rows: Rows, camera: str, steps: Sequence[int]) -> list[bytes]:

@@ -84,7 +84,7 @@ class Destination:
         (tables := Tables(self.root, features)).write(episodes, pixels)
         (provenance := Provenance.of(episodes, self.key)).save(self.root)
         info = _info(episodes, features, tables)
-        text = card(info, provenance, [len(episode) for episode in episodes], features.lost)
+        text = card(info, provenance, [len(episode) for episode in episodes], [*features.lost])
         (self.root / "README.md").write_text(text, "utf-8")
         write_json(self.root / INFO, info, indent=2)
 

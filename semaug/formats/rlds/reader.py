@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from semaug.episode import Episode
@@ -22,8 +23,8 @@ from semaug.formats.choosing import (
 )
 from semaug.formats.pictures import Pictures
 from semaug.formats.rlds.records import example, offsets
-from semaug.formats.rlds.schema import read_schema
-from semaug.origin import EMBEDDING, Column, Columns, Origin
+from semaug.formats.rlds.schema import Feature, read_schema
+from semaug.origin import EMBEDDING, TASK, Column, Columns, Origin
 from semaug.store.files import read_json
 from semaug.video import Frames
 
@@ -89,7 +90,7 @@ class _Dataset:
             name
             for text in TEXTS
             for name, feature in (self.steps | self.whole).items()
-            if name.rpartition(".")[2] == text and feature.dtype == "string"
+            if name.rpartition(".")[2] == text and feature.is_text
         ]
 
     def episode(self, path: Path, offset: int, number: int) -> Episode:
@@ -97,12 +98,15 @@ class _Dataset:
         with reading(path):
             columns, recorded, steps = self._columns(path, record, [*self.actions, *self.state])
             for camera, feature in self.cameras.items():
-                check_paired(path, f"{camera}'s frames", len(record[feature.key]), recorded)
+                stored = record[feature.key] if feature.kind == "image" else feature.array(record)
+                check_paired(
+                    path, f"{camera}'s frames", len([] if stored is None else stored), recorded
+                )
             texts = [as_instruction(text) for text in self._values(record, self.texts)]
             success = self._values(record, SUCCESS)
             notes = ("The last step is left out, since its action is a filler",)
             videos = {
-                camera: Pictures(path, steps, partial(_files, path, offset, feature.key))
+                camera: Pictures(path, steps, partial(_files, path, offset, feature))
                 for camera, feature in self.cameras.items()
             }
             return Episode(
@@ -120,7 +124,9 @@ class _Dataset:
 
     def other_columns(self, path: Path, offset: int) -> Columns:
         with reading(path):
-            return self._columns(path, example(path, offset), self.others)[0]
+            columns = self._columns(path, example(path, offset), self.others)[0]
+        tasks = [one for one in map(columns.get, self.texts) if one and any(one.values.flat)]
+        return {TASK: tasks[0], **columns} if tasks else columns
 
     def _values(self, record: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
         """All that these features hold, of those that there are."""
@@ -173,9 +179,12 @@ def _ends_in_filler(record: Mapping[str, Any], actions: Sequence[np.ndarray]) ->
     return bool(not np.isfinite(last).all() or (before.any() and not last.any()))
 
 
-def _files(path: Path, offset: int, key: str, steps: Sequence[int]) -> list[bytes]:
-    files = example(path, offset)[key]
-    return [files[step] for step in steps]
+def _files(path: Path, offset: int, camera: Feature, steps: Sequence[int]) -> list[bytes]:
+    if camera.kind == "image":
+        files = example(path, offset)[camera.key]
+        return [files[step] for step in steps]
+    frames: Any = camera.array(example(path, offset))
+    return [cv2.imencode(".bmp", frames[step, ..., ::-1])[1].tobytes() for step in steps]
 
 
 def _shards(root: Path, wanted: str | None) -> tuple[str, dict[int, Path]]:

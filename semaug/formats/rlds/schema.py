@@ -32,14 +32,25 @@ class Feature:
     @property
     def is_camera(self) -> bool:
         # Depth maps are images too, of one channel or of another type.
-        return self.kind == "image" and self.dtype == "uint8" and self.shape[-1:] != (1,)
+        if self.kind == "image":
+            return self.dtype == "uint8" and self.shape[-1:] != (1,)
+        return self.dtype == "uint8" and self.shape[2:] == (3,) and min(self.shape[:2]) > 3
+
+    @property
+    def is_text(self) -> bool:
+        # Language Table spells its instructions in numbers.
+        spelled = self.key.endswith("/instruction") and self.dtype == "int32"
+        return self.dtype == "string" or (spelled and len(self.shape) == 1)
 
     def array(self, record: Mapping[str, Sequence[Any]]) -> NDArray[Any] | None:
         """(T, *shape), or None if its steps make no array."""
         if self.kind in ("image", "ragged") or -1 in self.shape or self.key not in record:
             return None
         values = record[self.key]
-        if self.dtype == "string":
+        if self.is_text and self.dtype != "string":
+            rows = np.array(values, np.uint8).reshape(-1, *self.shape)
+            return np.array([bytes(row).decode(errors="replace").rstrip("\0") for row in rows], str)
+        if self.is_text:
             # Some builders pad text with zeros, or cut it inside a character.
             texts = [value.decode(errors="replace").rstrip("\0") for value in values]
             return np.array(texts, str).reshape(-1, *self.shape)
