@@ -21,6 +21,8 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
 CONTAINERS = {"format_whitelist": "mov,matroska,avi"}
 # Decoding this many unwanted frames costs about as much as a seek.
 WORTH_SEEKING = 8
+# The share of a video that the steps must reach, to be paired with it by time.
+COVERED = 2 / 3
 ADVICE = (
     "That is wrong if the video starts late or early. `semaug inspect` lists all such episodes."
 )
@@ -125,7 +127,9 @@ class Clip:
             zero = self.times[0] if not 0 <= self.times[0] <= own[-1] - start else 0
             asked = start + self.times - zero
             nearest = np.searchsorted((own[1:] + own[:-1]) / 2, asked)
-            if np.abs(own[nearest] - asked).max() < 1.5 * period:
+            # One that goes on far past the last step may be at another rate, or of two takes.
+            covered = nearest[-1] + 1 + np.diff(nearest).max(initial=1) > COVERED * len(own)
+            if covered and np.abs(own[nearest] - asked).max() < 1.5 * period:
                 if (folder := path.absolute().parents[:3][-1]) not in _warned:
                     _warned.add(folder)
                     log.warning("%s has %s, so they are paired by time. %s", path, counts, ADVICE)

@@ -192,6 +192,12 @@ def test_rows_cut_from_the_start_keep_their_frames_with_one_warning(tmp_path, ve
     assert "12 frames for an episode of 7 steps, so they are paired by time" in warning
 
 
+def test_a_video_that_goes_on_far_past_the_rows_is_refused(tmp_path):
+    tables(lerobot.write(tmp_path, "v2.1", [40], CAMERAS[:1]), lambda table: table[:20])
+    with pytest.raises(SemaugError, match="40 frames for an episode of 20 steps"):
+        open_dataset(tmp_path)[0].frames[CAMERAS[0]]
+
+
 def test_offsets_that_tile_a_video_outrank_its_total(root):
     for name, frames in {"from": [0, 15, 52], "to": [15, 52, 61]}.items():
         listed(root, put(f"{LEFT}/{name}_timestamp", lambda _, own=frames: np.divide(own, 30)))
