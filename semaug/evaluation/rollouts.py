@@ -11,6 +11,7 @@ from scipy.stats import binomtest
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.report import Report, Table
 from semaug.formats.encoding import write_video
+from semaug.formats.lerobot.features import camera_keys
 from semaug.models.policy import Policy
 from semaug.progress import progress
 from semaug.sim import SCENES, make_env
@@ -75,7 +76,9 @@ def _attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
     seen, _ = env.reset(seed=scene, options={"instruction": instruction})
     policy.reset()
     while True:
-        action = policy.act(seen["frames"], seen["instruction"], seen["state"])
+        # Under their names in an export too, for a policy that was trained on one.
+        frames = {key: seen["frames"][name] for name, key in camera_keys(seen["frames"]).items()}
+        action = policy.act(frames | seen["frames"], seen["instruction"], seen["state"])
         seen, _, done, out_of_time, info = env.step(action)
         if done or out_of_time:
             return bool(info["success"])

@@ -43,9 +43,12 @@ def test_collect_then_augment_then_train(semaug, tmp_path, capsys):
     assert [metrics[f"export/{key}"] for key in ("episodes", "imagined", "held_out")] == [4, 0.5, 1]
     assert "reads language" in capsys.readouterr().out
 
-    semaug("train", "c", f"data.path={tmp_path}/mixed", "augment=none", *BRIEF)
+    simulated = ("augment=none", "env=stacking", "rollouts.episodes=1")
+    assert "success/seen" in semaug("train", "c", f"data.path={tmp_path}/mixed", *simulated, *BRIEF)
     held_out = f"data.path={tmp_path}/mixed-held-out"
-    assert "action/mae" in semaug("eval", "d", f"checkpoint={tmp_path}/c/last.ckpt", held_out)
+    assert "action/mae" in semaug(
+        "eval", "d", f"checkpoint={tmp_path}/c/last.ckpt", held_out, simulated[-1]
+    )
 
 
 def test_augment_fills_the_cache_that_training_reads(semaug):

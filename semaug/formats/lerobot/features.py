@@ -39,7 +39,7 @@ class Features:
     def of(cls, episodes: Sequence[Episode]) -> "Features":
         if not (first := episodes[0]).actions.size:
             raise SemaugError("A LeRobot dataset needs actions, and plain videos have none.")
-        fps, cameras = _whole_rate(first.fps), _camera_keys(first.frames)
+        fps, cameras = _whole_rate(first.fps), camera_keys(first.frames)
         shared: dict[str, Any] = {}
         lost: dict[str, str] = {}
         for place, episode in enumerate(episodes):
@@ -129,7 +129,7 @@ def _merged(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any] | None
     return other if len(kinds) == 1 else other | {"dtype": np.result_type(*kinds).name}
 
 
-def _camera_keys(cameras: Iterable[str]) -> dict[str, str]:
+def camera_keys(cameras: Iterable[str]) -> dict[str, str]:
     """A key names a folder too, and policies see it only if it starts with `observation`."""
     keys = {}
     for camera in cameras:
