@@ -1,5 +1,6 @@
 """CUDA graphs, for networks that take longer to start from Python than to run."""
 
+import gc
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -51,7 +52,14 @@ class Replayed:
         # Outputs are copied out at once, so all recordings can share their memory.
         pool = next((earlier.graph.pool() for earlier in self._recordings.values()), None)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
-            output = self.function(*arguments, **options)
+        # Collecting an old graph would spoil the recording.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
+                output = self.function(*arguments, **options)
+        finally:
+            if collecting:
+                gc.enable()
         inputs = [x for x in tree_flatten((arguments, options))[0] if isinstance(x, Tensor)]
         self._recordings[key] = _Recording(graph, inputs, output)
