@@ -32,5 +32,7 @@ def run(settings: Settings, folder: Path) -> None:
 
 def _choices(group: str) -> str:
     chosen = HydraConfig.get().runtime.choices[group]
-    others = [path.stem for path in sorted((CONF / group).glob("*.yaml")) if path.stem != chosen]
+    names = [path.stem for path in sorted((CONF / group).glob("*.yaml"))]
+    # sd15 and sd15_fast load the same models.
+    others = [name for name in names if name.partition("_")[0] != chosen.partition("_")[0]]
     return f"Mend {group}={chosen}, or try {' or '.join(f'{group}={one}' for one in others)}."

@@ -20,7 +20,7 @@ from semaug.imagine.imagination import Imagination
 from semaug.masks.cached import CachedMasks
 from semaug.store.cache import Cache
 from semaug.store.codec import Codec
-from semaug.store.files import locked
+from semaug.store.files import clear_partials, locked
 from semaug.store.keys import episode_key, key_of, recording_keys, seed_of
 from semaug.store.shards import is_whole, write_shard
 from semaug.video import Frames
@@ -110,6 +110,7 @@ class VariantStore:
                 return known
             source, asked, searched = variant.source, self._asked.seconds, self._searched.seconds
             original = store_real(source, self.cache, self.codec)
+            clear_partials(self.cache.regions(variant.key), self.cache.verdict(variant.key))
             asked.clear()
             searched.clear()
             start = perf_counter()

@@ -11,7 +11,7 @@ from semaug.errors import Rejected
 from semaug.masks.base import Found, Query, Segmenter
 from semaug.masks.track import Track
 from semaug.store.cache import Cache
-from semaug.store.files import atomic, locked
+from semaug.store.files import atomic, clear_partials, locked
 from semaug.store.keys import camera_key, key_of
 
 
@@ -34,6 +34,7 @@ class CachedMasks:
                 with np.load(path, allow_pickle=False) as file:
                     arrays = dict(file)
             except (OSError, BadZipFile, EOFError, ValueError, NotImplementedError):
+                clear_partials(path)
                 arrays = self._ask(episode, camera, query)
                 with atomic(path) as partial, partial.open("wb") as file:
                     np.savez(file, **arrays)

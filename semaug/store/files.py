@@ -18,20 +18,22 @@ PARTIAL = ".partial"
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` if the block ends well.
-
-    It clears away what killed writers of `path` left, so rivals must first take `locked`.
-    """
+    """A temporary path that becomes `path` if the block ends well."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL}")
     with _needing_room(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        for left in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL}"):
-            left.unlink(missing_ok=True)
         try:
             yield partial
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def clear_partials(*paths: Path) -> None:
+    """What killed writers left of these, and of files of the same stem. Hold their lock."""
+    for path in paths:
+        for left in path.parent.glob(f".{glob.escape(path.stem)}.*{PARTIAL}"):
+            left.unlink(missing_ok=True)
 
 
 def locked(path: Path) -> FileLock:

@@ -18,7 +18,7 @@ import numpy as np
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.store.codec import Codec, decode
-from semaug.store.files import atomic, read_json, write_json
+from semaug.store.files import atomic, clear_partials, read_json, write_json
 from semaug.threads import threaded
 from semaug.video import Frames, Pixels, stream
 
@@ -33,6 +33,7 @@ def write_shard(path: Path, episode: Episode, codec: Codec) -> None:
     from webdataset import TarWriter
 
     _index(path).unlink(missing_ok=True)
+    clear_partials(path)
     with atomic(path) as partial:
         with partial.open("wb") as file, TarWriter(file, encoder=False, mtime=0) as tar:
             for field, data in _fields(episode, codec):

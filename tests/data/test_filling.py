@@ -10,16 +10,10 @@ from tests.support import toy
 
 
 def test_workers_share_the_variants_and_make_none_twice(tmp_path):
-    both_at_work = threading.Barrier(2, timeout=60)
-
-    class Meeting(toy.Flood):
-        def inpaint(self, *arguments, **options):
-            if not self.calls:
-                both_at_work.wait()
-            return super().inpaint(*arguments, **options)
+    both_at_work = threading.Barrier(2)
 
     def work(_):
-        store = VariantStore(toy.imagination(editor=Meeting()), Cache(tmp_path), Codec())
+        store = VariantStore(toy.imagination(toy.Meeting(both_at_work)), Cache(tmp_path), Codec())
         return [outcome.fresh for outcome in make_all(store, ordered(store, toy.episodes(6)))]
 
     with ThreadPoolExecutor(2) as threads:

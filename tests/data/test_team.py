@@ -110,14 +110,9 @@ def test_a_slow_editor_on_one_rank_times_no_other_out(ranks):
 
 
 def test_producers_share_the_work_and_never_queue_behind_each_other(tmp_path):
-    class InStep(toy.Flood):
-        def inpaint(self, *edit):
-            if not self.calls:
-                both_at_work.wait(60)
-            return super().inpaint(*edit)
-
     both_at_work = threading.Barrier(2)
-    pools = [toy.data(tmp_path, imagination=toy.imagination(editor=InStep())).pool for _ in "ab"]
+    recipes = [toy.Meeting(both_at_work) for _ in "ab"]
+    pools = [toy.data(tmp_path, imagination=toy.imagination(one)).pool for one in recipes]
     for pool in pools:
         pool.start(4)
     assert pools[0].shards(4) == pools[1].shards(4)

@@ -100,3 +100,16 @@ def trainer(steps=2, **settings):
     quiet = ("logger", "enable_progress_bar", "enable_model_summary", "enable_checkpointing")
     defaults = {**dict.fromkeys(quiet, False), "accelerator": "cpu", "num_sanity_val_steps": 0}
     return Trainer(max_steps=steps, **{**defaults, **settings})
+
+
+class Meeting(Swap):
+    """Its first edit goes on only once another worker is inside one too."""
+
+    def __init__(self, barrier):
+        super().__init__("red cube", "green cube")
+        self.barriers = [barrier]
+
+    def paint(self, *edit):
+        while self.barriers:
+            self.barriers.pop().wait(60)
+        return super().paint(*edit)

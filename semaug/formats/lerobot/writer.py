@@ -24,7 +24,7 @@ from semaug.formats.lerobot.tables import (
     place_of,
 )
 from semaug.progress import progress
-from semaug.store.files import atomic, locked, read_json, write_json
+from semaug.store.files import PARTIAL, atomic, locked, read_json, write_json
 from semaug.video import Pixels, stream
 
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
@@ -77,7 +77,7 @@ class Destination:
         # What an interrupted attempt left, and this one has no use for.
         shutil.rmtree(self.root / "data", ignore_errors=True)
         wanted = {self._video(key, n) for n, keys in enumerate(pixels) for key in keys}
-        for path in list(self.root.glob("videos/*/*/*")):
+        for path in [*self.root.glob("videos/*/*/*"), *self.root.glob(f"meta/**/.*{PARTIAL}")]:
             if path not in wanted:
                 path.unlink()
 
