@@ -1,14 +1,17 @@
 """What a model was trained to take and to give."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
-from semaug.video import Pixels
+from semaug.video import Frames, Pixels
+
+# What an export puts before a camera's name, and the name of a plain video's camera.
+EXPORTED, VIDEO_CAMERA = "observation.images.", "video"
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,23 @@ class Spec:
                     f"Camera {camera!r} gave {frame.dtype} {frame.shape}. Give RGB uint8 "
                     f"{(*size, 3)}, as in training."
                 )
+
+    def cameras_among(self, names: Collection[str]) -> dict[str, str]:
+        """Each of its cameras' name there, where an export may have added its prefix.
+
+        A plain video's one camera stands for a model's only one.
+        """
+        if len(self.cameras) == 1 and list(names) == [VIDEO_CAMERA]:
+            return dict.fromkeys(self.cameras, VIDEO_CAMERA)
+        bare = {name.removeprefix(EXPORTED): name for name in names}
+        found = {n: n if n in names else bare.get(n.removeprefix(EXPORTED)) for n in self.cameras}
+        return {ours: theirs for ours, theirs in found.items() if theirs}
+
+    def renamed(self, episode: Episode) -> Episode:
+        """With the cameras under the model's names, if it has them all."""
+        if len(names := self.cameras_among(episode.frames)) < len(self.cameras):
+            return episode
+        return replace(episode, frames=Frames({n: episode.video(names[n]) for n in names}))
 
     def check_dataset(self, episode: Episode) -> None:
         """Refuses recordings of another set-up than the model's."""

@@ -40,8 +40,12 @@ def run(settings: dict[str, Any], folder: Path) -> None:
         report.used["Freed"], report.metrics["freed"] = decimal(freed), freed
         held = list(items(cache))
     if action != "list":
-        report.used["Damaged"] = counted(len(damaged), "file")
+        report.used["Damaged" + ", and removed" * (action == "prune")] = counted(
+            len(damaged), "file"
+        )
         report.metrics["damaged"] = len(damaged)
+    if damaged:
+        report.tables.append(Table("Damaged", ["File"], sorted([str(one.path)] for one in damaged)))
     _describe(held, cached_verdicts(cache), report)
     report.save(folder)
     report.show()

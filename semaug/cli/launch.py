@@ -48,8 +48,14 @@ OmegaConf.register_new_resolver(
 )
 
 
-def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str]) -> None:
-    """Calls the module's `run` with the plain settings and the folder of each job."""
+def launch(
+    module: str, config: str, typed: Sequence[str], implied: Sequence[str], apart: str | None
+) -> None:
+    """Calls the module's `run` with the plain settings and the folder of each job.
+
+    Args:
+        apart: Where to write within a training run's folder, so as to spare its report.
+    """
 
     def job(config: DictConfig) -> None:
         plan = HydraConfig.get()
@@ -59,7 +65,10 @@ def launch(module: str, config: str, typed: Sequence[str], implied: Sequence[str
             quiet.before_imports(leads())
             command = import_module(module)
             quiet.after_imports()
-            command.run(with_prompt_files(settings), Path(plan.runtime.output_dir))
+            folder = Path(plan.runtime.output_dir)
+            if apart and (folder / "last.ckpt").exists():
+                folder /= apart
+            command.run(with_prompt_files(settings), folder)
 
     with explained():
         quiet.before_imports(leads())

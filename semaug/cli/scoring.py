@@ -67,8 +67,9 @@ def _score(checkpoint: str, settings: Settings, folder: Path) -> tuple[Report, s
 def _open(dataset: Settings, spec: Spec) -> Sequence[Episode]:
     dataset = without(dataset, "cameras")
     try:
-        return open_dataset(cameras=list(spec.cameras), **dataset)
+        episodes = open_dataset(cameras=list(spec.cameras), **dataset)
     except SemaugError:
-        # The reader would offer other cameras, which a trained model can't take.
-        spec.check_dataset(open_dataset(**dataset)[0])
-        raise
+        # The reader would offer other cameras. A model takes its own, or says what it lacks.
+        episodes = open_dataset(**dataset)
+        spec.check_dataset(spec.renamed(episodes[0]))
+    return [spec.renamed(episode) for episode in episodes]

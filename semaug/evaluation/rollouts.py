@@ -11,7 +11,6 @@ from scipy.stats import binomtest
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.report import Report, Table
 from semaug.formats.encoding import write_video
-from semaug.formats.lerobot.features import camera_keys
 from semaug.models.policy import Policy
 from semaug.progress import progress
 from semaug.sim import SCENES, make_env
@@ -74,11 +73,11 @@ def interval(wins: int, tries: int) -> tuple[float, float]:
 
 def _attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
     seen, _ = env.reset(seed=scene, options={"instruction": instruction})
+    cameras = policy.spec.cameras_among(seen["frames"])
     policy.reset()
     while True:
-        # Under their names in an export too, for a policy that was trained on one.
-        frames = {key: seen["frames"][name] for name, key in camera_keys(seen["frames"]).items()}
-        action = policy.act(frames | seen["frames"], seen["instruction"], seen["state"])
+        frames = {ours: seen["frames"][theirs] for ours, theirs in cameras.items()}
+        action = policy.act(frames, seen["instruction"], seen["state"])
         seen, _, done, out_of_time, info = env.step(action)
         if done or out_of_time:
             return bool(info["success"])

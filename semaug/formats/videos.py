@@ -12,14 +12,13 @@ from semaug.formats.base import Choice, Contents, check_steps
 from semaug.formats.choosing import choose_cameras, refuse_split
 from semaug.formats.mp4 import Clip, Span, packets
 from semaug.origin import Origin
+from semaug.spec import VIDEO_CAMERA
 from semaug.video import Frames
-
-CAMERA = "video"
 
 
 def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents:
     refuse_split(choice, root)
-    choose_cameras([CAMERA], choice.cameras)
+    choose_cameras([VIDEO_CAMERA], choice.cameras)
     if choice.actions or choice.state:
         raise SemaugError(f"{root} holds only video. Leave out data.actions and data.state.")
     folder = root if root.is_dir() else root.parent
@@ -34,7 +33,7 @@ def _episode(path: Path, name: str, number: int) -> Episode:
     file = packets(path)
     check_steps(path, steps := len(file.seconds))
     return Episode(
-        Frames({CAMERA: Clip(Span(path), file.seconds)}),
+        Frames({VIDEO_CAMERA: Clip(Span(path), file.seconds)}),
         np.zeros((steps, 0), np.float32),
         instruction="",
         fps=file.fps,

@@ -10,6 +10,7 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.models.checkpoint import load_model
 from semaug.models.success_detector import SuccessDetector
+from semaug.spec import Spec
 from semaug.store.codec import Codec
 from semaug.store.pretrained import best_device
 from semaug.video import CHUNK, Floats, Pixels
@@ -34,7 +35,12 @@ class Detector:
         self, episode: Episode, goals: Sequence[str], steps: Sequence[int] | None = None
     ) -> Floats:
         """Cosines (T, N), at every step or at these."""
-        self.spec.check_frames({name: episode.video(name).read([0])[0] for name in episode.frames})
+        episode = self.spec.renamed(episode)
+        if (cameras := Spec.of(episode).cameras) != dict(self.spec.cameras):
+            raise SemaugError(
+                f"The detector was trained with the cameras {dict(self.spec.cameras)}, but "
+                f"{episode.name} has {cameras}. Use recordings of the same set-up."
+            )
         steps, parts = range(len(episode)) if steps is None else steps, []
         for start in range(0, len(steps), CHUNK):
             some = steps[start : start + CHUNK]

@@ -32,10 +32,17 @@ def test_inspect_lists_problems_and_goes_on_past_damage(semaug, tmp_path, capsys
         assert np.asarray(sheet).std() > 50
 
 
-def test_collect_then_augment_then_train(semaug, tmp_path, capsys):
+def test_collect_then_augment_then_train(semaug, tmp_path, capsys, random_clip):
     semaug("collect", "a", "env=stacking", "episodes=3", f"export={tmp_path}/collected")
     episodes = open_dataset(tmp_path / "collected")
     assert [(one.success, one.action_units[0]) for one in episodes] == [(True, "m")] * 3
+
+    detector = ("data.demonstrations=2", "augment=none", "rollouts.episodes=1", *BRIEF[1:])
+    own = semaug("train", "run", *detector, "model=success_detector", f"model.clip={random_clip}")
+    on_collected = (f"checkpoint={tmp_path}/run/last.ckpt", f"data.path={tmp_path}/collected")
+    assert semaug("label", "run", *on_collected) == own
+    assert (tmp_path / "run/label/labels.csv").read_text().count("stack the red") == 3
+    assert "accuracy/mean" in semaug("eval", "scored", *on_collected)
 
     words = ("augment=instruction", "augment.source=red cube", "augment.target=green cube")
     mixing = (f"data.path={tmp_path}/collected", *words, f"export={tmp_path}/mixed")

@@ -12,7 +12,7 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
 from semaug.formats.lerobot.reader import INDICES
 from semaug.origin import EMBEDDING, TASK, Column
-from semaug.spec import Spec
+from semaug.spec import EXPORTED, Spec
 from semaug.video import Floats
 
 # The most that Hugging Face's arrays have, beside time.
@@ -39,7 +39,7 @@ class Features:
     def of(cls, episodes: Sequence[Episode]) -> "Features":
         if not (first := episodes[0]).actions.size:
             raise SemaugError("A LeRobot dataset needs actions, and plain videos have none.")
-        fps, cameras = _whole_rate(first.fps), camera_keys(first.frames)
+        fps, cameras = _whole_rate(first.fps), _camera_keys(first.frames)
         shared: dict[str, Any] = {}
         lost: dict[str, str] = {}
         for place, episode in enumerate(episodes):
@@ -129,12 +129,12 @@ def _merged(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any] | None
     return other if len(kinds) == 1 else other | {"dtype": np.result_type(*kinds).name}
 
 
-def camera_keys(cameras: Iterable[str]) -> dict[str, str]:
+def _camera_keys(cameras: Iterable[str]) -> dict[str, str]:
     """A key names a folder too, and policies see it only if it starts with `observation`."""
     keys = {}
     for camera in cameras:
         key = re.sub(r'[/\\<>:"|?*\x00-\x1f]', "_", camera)
-        keys[camera] = key if key.startswith("observation.") else f"observation.images.{key}"
+        keys[camera] = key if key.startswith("observation.") else EXPORTED + key
     if len({key.casefold() for key in keys.values()}) < len(keys):
         raise SemaugError(f"The cameras {listing(keys)} would share a folder. Choose fewer.")
     return keys
