@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -78,7 +79,7 @@ class Selection:
             layouts.append(own.layout)
             where = f" in {name}" * (len(roots) > 1)
             skipped |= {why + where: names for why, names in own.skipped.items() if names}
-        kept = self._with_task(stored, self._numbered(list(reads)))
+        kept = self._with_task(stored, self._numbered(sorted(reads)))
         return Contents(", ".join(dict.fromkeys(layouts)), {n: reads[n] for n in kept}, skipped)
 
     def _read(self, read: Read, number: int, dataset: str, instruction: object) -> Episode:
@@ -107,7 +108,7 @@ class Selection:
                     "To choose by instruction, set data.task."
                 )
             first, last = int(found[1]), int(found[2] or found[1])
-            if not (within := [number for number in present if first <= number <= last]):
+            if not (within := present[bisect_left(present, first) : bisect_right(present, last)]):
                 raise SemaugError(f"There is no episode {given}. Choose from {ranges(present)}.")
             chosen |= dict.fromkeys(within)
         if not chosen:
