@@ -13,16 +13,14 @@ from semaug.data.export import Exported, export, held_out_folder
 from semaug.data.filling import make_all, store_all
 from semaug.data.order import ordered
 from semaug.data.split import split
-from semaug.data.variants import VariantStore
+from semaug.data.variants import VariantStore, kept_of
 from semaug.errors import SemaugError, counted
-from semaug.evaluation.edits import count_edits, draw_variants
+from semaug.evaluation.edits import EPISODES, count_edits, draw_variants
 from semaug.evaluation.report import Report
 from semaug.formats.lerobot.writer import refuse_foreign
 from semaug.progress import progress
 from semaug.store.cache import Cache
 from semaug.words import made_with
-
-PICTURED = 3
 
 
 def run(settings: Settings, folder: Path) -> None:
@@ -67,15 +65,14 @@ def _augment(settings: Settings, folder: Path, rank: Rank) -> None:
             fresh = [path.exists() and path.stat().st_mtime >= began for path in made]
             outcomes = [replace(one, fresh=new) for one, new in zip(outcomes, fresh, strict=True)]
         count_edits(outcomes, cache, report)
-        kept = [outcome.variant for outcome in outcomes if outcome.rejected is None]
         report.files["Before and after"] = picture = folder / "before_after.png"
-        draw_variants(kept[:PICTURED], cache, picture)
+        draw_variants(kept_of(outcomes)[:EPISODES], cache, picture)
     report.save(folder)
     report.show()
 
 
 def _describe(done: Exported, target: Path, report: Report) -> None:
-    kept = [outcome.variant.source for outcome in done.outcomes if outcome.rejected is None]
+    kept = [variant.source for variant in kept_of(done.outcomes)]
     episodes, steps = len(done.train) + len(kept), sum(map(len, [*done.train, *kept]))
     report.metrics |= {
         "export/episodes": episodes,

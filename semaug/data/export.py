@@ -10,10 +10,11 @@ from pathlib import Path
 from semaug.data.filling import make_all, make_steps, store_all
 from semaug.data.order import ordered
 from semaug.data.split import split
-from semaug.data.variants import Outcome, Variant, VariantStore, store_real
+from semaug.data.variants import Outcome, Variant, VariantStore, kept_of, store_real
 from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
 from semaug.formats.base import LazyEpisodes
+from semaug.formats.choosing import OPTIONS
 from semaug.formats.lerobot.features import Features, columns_of
 from semaug.formats.lerobot.writer import Destination
 from semaug.imagine.imagination import Imagination, reworded
@@ -77,15 +78,14 @@ def export(
     key = key_of(_content(train), _content(spare), asdict(codec), mix)
     main = Destination(folder, key)
     apart = Destination(held_out_folder(folder), key) if spare else None
-    if any(max(size) > codec.max_side for size in spec.cameras.values()):
-        side = max(map(max, spec.cameras.values()))
+    if (side := max(map(max, spec.cameras.values()))) > codec.max_side:
         log.warning(
             "Frames are scaled down to %d pixels. data.codec.max_side=%d keeps their size.",
             *(codec.max_side, side),
         )
 
     outcomes = _imagine(store, variants, train, imagined) if store else []
-    kept = [outcome.variant for outcome in outcomes if outcome.rejected is None]
+    kept = kept_of(outcomes)
     train = [] if store and imagined == 1 else train
     made = sum(len(one) for one in [*_imagined(train), *(variant.source for variant in kept)])
     share = made / (made + sum(len(one) for one in train if one.provenance is None))
@@ -128,7 +128,9 @@ def _warn(kept: Sequence[Variant], features: Features, share: float, asked: floa
         log.warning(
             "There is no state, which ACT and most of LeRobot's policies need. data.state makes "
             "one of the columns that you choose, such as %s.",
-            listing([name for name in features.columns if name.startswith("observation.")], 40),
+            listing(
+                [name for name in features.columns if name.startswith("observation.")], OPTIONS
+            ),
         )
     for why in dict.fromkeys(features.lost.values()):
         names = [name for name in features.lost if features.lost[name] == why]

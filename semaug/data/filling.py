@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from semaug.data.order import GIVE_UP, all_failed, is_hopeless
-from semaug.data.variants import Outcome, Variant, VariantStore, store_real
+from semaug.data.variants import Outcome, Variant, VariantStore, kept_of, store_real
 from semaug.episode import Episode
 from semaug.progress import progress
 from semaug.store.cache import Cache
@@ -24,7 +24,7 @@ def store_all(episodes: Sequence[Episode], cache: Cache, codec: Codec) -> None:
 
 def make_all(store: VariantStore, variants: Sequence[Variant]) -> list[Outcome]:
     outcomes = _make(store, variants, [])
-    if not _kept(outcomes):
+    if not kept_of(outcomes):
         raise all_failed(outcomes)
     return outcomes
 
@@ -35,7 +35,7 @@ def make_steps(store: VariantStore, variants: Sequence[Variant], steps: float) -
     Where the recipe's own variants run out, those that were kept are painted again with new seeds.
     """
     outcomes = _fill(store, variants, steps, [])
-    if not (kept := _kept(outcomes)):
+    if not (kept := kept_of(outcomes)):
         raise all_failed(outcomes)
     for turn in count(1):
         if not _next_batch(kept, steps - _steps(outcomes)) or is_hopeless(outcomes[-GIVE_UP:]):
@@ -50,7 +50,7 @@ def _fill(
     waiting = list(variants)
     while waiting:
         gap = steps - _steps(outcomes)
-        least = 0 if _kept(outcomes) else min(len(variant.source) for variant in waiting)
+        least = 0 if kept_of(outcomes) else min(len(variant.source) for variant in waiting)
         if not (batch := _next_batch(waiting, max(gap, least))):
             break
         outcomes = outcomes + _make(store, batch, outcomes)
@@ -90,9 +90,5 @@ def _make(
     return [made[place] for place in range(len(variants))]
 
 
-def _kept(outcomes: Sequence[Outcome]) -> list[Variant]:
-    return [outcome.variant for outcome in outcomes if outcome.rejected is None]
-
-
 def _steps(outcomes: Sequence[Outcome]) -> int:
-    return sum(len(variant.source) for variant in _kept(outcomes))
+    return sum(len(variant.source) for variant in kept_of(outcomes))

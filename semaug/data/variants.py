@@ -1,7 +1,7 @@
 """Real and imagined episodes as shards in the cache. Each is made once, by whoever is first."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -47,6 +47,10 @@ class Outcome:
     variant: Variant
     rejected: str | None
     fresh: bool
+
+
+def kept_of(outcomes: Iterable[Outcome]) -> list[Variant]:
+    return [outcome.variant for outcome in outcomes if outcome.rejected is None]
 
 
 def store_real(episode: Episode, cache: Cache, codec: Codec) -> Path:

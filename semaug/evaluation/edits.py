@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from semaug.data.module import EpisodeDataModule
-from semaug.data.variants import Outcome, Variant
+from semaug.data.variants import Outcome, Variant, kept_of
 from semaug.data.verdicts import Verdict, read_verdict
 from semaug.errors import counted
 from semaug.evaluation.report import Report, Table
@@ -30,7 +30,7 @@ def illustrate(data: EpisodeDataModule, path: Path) -> list[Outcome]:
     wanted = [variant for episode in spare for variant in store.variants(episode)[:1]]
     slow = not all(map(store.look_up, wanted))
     extra = [store.make(variant) for variant in progress(wanted, "Illustrating", slow=slow)]
-    shown = [*first, *(outcome.variant for outcome in extra if outcome.rejected is None)]
+    shown = [*first, *kept_of(extra)]
     draw_variants(shown, data.cache, path)
     return extra
 

@@ -11,12 +11,13 @@ from typing import cast
 from semaug.errors import SemaugError, first_line, listing
 from semaug.formats.base import Choice, Contents, Reader, files_below
 from semaug.formats.choosing import OPTIONS
+from semaug.formats.lerobot.provenance import UNFINISHED
 from semaug.formats.mp4 import VIDEO_SUFFIXES
 
 HUB_ID = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?", re.ASCII)
 # The module of each format that is one folder, with what such a folder holds.
 FOLDERS = {
-    "lerobot.reader": ("meta/info.json", "UNFINISHED", "data/chunk*/*.parquet"),
+    "lerobot.reader": ("meta/info.json", UNFINISHED, "data/chunk*/*.parquet"),
     "rlds.reader": ("features.json", "*.tfrecord*"),
 }
 # That of each format that is loose files. The first wins, as videos often lie beside the others.

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from semaug.errors import SemaugError, listing
-from semaug.formats.choosing import is_depth
+from semaug.formats.choosing import OPTIONS, is_depth
 
 # The rate of ALOHA's recorder, which doesn't store it.
 ALOHA_FPS = 50.0
@@ -113,7 +113,7 @@ def _robomimic(path: Path, file: h5py.File, split: str | None) -> Iterator[Demo]
     )
     if split is not None:
         if split not in (masks := list(file.get("mask", ()))):
-            raise SemaugError(f"{path} has no split {split!r}, only {listing(masks, 40)}.")
+            raise SemaugError(f"{path} has no split {split!r}, only {listing(masks, OPTIONS)}.")
         chosen = set(file["mask"][split].asstr()[()])
         if not (names := [(number, name) for number, name in names if name in chosen]):
             raise SemaugError(f"{path} holds no demo of the split {split!r}. Choose another.")
