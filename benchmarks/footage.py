@@ -6,7 +6,7 @@ import numpy as np
 
 from semaug import Episode
 from semaug.sim import SCENES, make_env
-from semaug.sim.expert import expert_action, stacked
+from semaug.sim.expert import stacked
 
 
 def filmed(
@@ -20,7 +20,7 @@ def filmed(
             seen, _ = env.reset(seed=scene)
             frames, masks, actions, last = [], [], [], env.state()
             for _ in range(8):
-                target = expert_action(env)
+                target = env.expert(env.goal)
                 for action in np.linspace(last, target, between + 1)[1:]:
                     frames.append(seen["frames"])
                     masks.append(env.masks())

@@ -11,6 +11,7 @@ cache_dir: null # taken, as by every command; scoring caches nothing
 rollouts:
   _target_: semaug.evaluation.rollouts.Rollouts
   tasks: {} # empty takes the checkpoint's
+  env: {} # by a task's label, the simulator's settings that differ from training's
   episodes: 100
   scenes: test
   videos: 3

@@ -15,6 +15,7 @@ export: null # for `semaug augment`: a new folder, for a LeRobot v3.0 dataset
 rollouts: # where there is a simulator
   _target_: semaug.evaluation.rollouts.Rollouts
   tasks: {}
+  env: {} # by a task's label, the simulator's settings that differ from training's
   episodes: 100
   scenes: test
   videos: 3

@@ -4,6 +4,7 @@ source: null
 target: null
 target_task: null
 keep_instruction: null
+swaps: null
 reshape: null
 suggest: null
 prompts: null

@@ -3,6 +3,7 @@ source: ${oc.select:demo.source,null} # the object, as the instructions name it
 target: ${oc.select:demo.target,null} # what it becomes: one phrase or a list; null is a varied list
 suggest: null # in place of target, what to have the LLM list: '30 cans'
 target_task: null # in place of both, the task to make: one or a list
+swaps: 1 # the most that an episode may need, to reach target_task
 reshape: false # true gives the new object a shape of its own
 keep_instruction: false
 variants: 1

@@ -86,9 +86,10 @@ def _train_editor(job: Run, folder: Path) -> None:
 
 def _check_tasks(settings: Settings, rollouts: Rollouts) -> None:
     if settings.get("env"):
-        with open_simulator(settings) as env:
-            for instruction in rollouts.tasks.values():
-                env.reset(options={"instruction": instruction})
+        for label, task in rollouts.tasks.items():
+            changed = {**settings["env"], **rollouts.env.get(label, {}), "instruction": task}
+            with open_simulator({"env": changed}) as env:
+                env.reset()
     elif rollouts.tasks:
         raise SemaugError("There is no simulator. Set env, or leave out rollouts.tasks.")
 

@@ -1,7 +1,6 @@
 """Scores a checkpoint on whatever it can be scored on."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from semaug.models.base import EpisodeModel
 from semaug.models.policy import Policy
 from semaug.models.rt1 import RT1
 from semaug.models.success_detector import SuccessDetector
-from semaug.sim import SCENES, make_env
+from semaug.sim import SCENES
 from semaug.store.keys import recording_keys
 from semaug.words import made_with
 
@@ -87,7 +86,7 @@ def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Episod
     from semaug.sim.expert import collect
 
     episodes = []
-    for instruction in plan.tasks.values():
-        with closing(make_env(**{**simulator, "instruction": instruction})) as env:
+    for label in plan.tasks:
+        with plan.open(simulator, label) as env:
             episodes += collect(env, plan.episodes, first_scene=SCENES[plan.scenes])
     return episodes

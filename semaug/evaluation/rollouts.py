@@ -23,6 +23,7 @@ class Rollouts:
     """
     Attributes:
         tasks: Instructions, by the label that their metrics get.
+        env: For some labels, the settings of the simulator that differ from training's.
         episodes: Scenes for each task. No demonstration shows any of them.
         scenes: "validation" to tune on, or "test" to report.
         videos: How many of each task's first scenes are filmed.
@@ -32,20 +33,31 @@ class Rollouts:
     episodes: int = 100
     scenes: str = "test"
     videos: int = 3
+    env: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.scenes not in SCENES:
             raise SemaugError(f"rollouts.scenes is one of {listing(SCENES)}, not {self.scenes!r}.")
         if min(self.episodes, self.videos) < 0:
             raise SemaugError("rollouts.episodes and rollouts.videos must be 0 or more.")
+        for label, changes in self.env.items():
+            if label not in self.tasks or not isinstance(changes, Mapping):
+                raise SemaugError(
+                    f"rollouts.env.{label} must be settings of env, for one of rollouts.tasks."
+                )
+
+    def open(self, simulator: Mapping[str, Any], label: str) -> closing[Any]:
+        """The simulator for one of the tasks."""
+        settings = {**simulator, **self.env.get(label, {}), "instruction": self.tasks[label]}
+        return closing(make_env(**settings))
 
 
 def roll_out(
     policy: Policy, simulator: Mapping[str, Any], plan: Rollouts, folder: Path, report: Report
 ) -> None:
     rows = []
-    with closing(make_env(**simulator)) as env:
-        for label, instruction in plan.tasks.items():
+    for label, instruction in plan.tasks.items():
+        with plan.open(simulator, label) as env:
             wins = 0
             for number in progress(range(plan.episodes), f"Rolling out {label}"):
                 env.render_mode = "rgb_array_list" if number < plan.videos else None

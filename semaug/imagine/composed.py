@@ -1,16 +1,16 @@
 """Several recipes in one variant, such as a swap on a new table among distractors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
-from semaug.errors import Rejected, SemaugError
-from semaug.imagine.base import EditedVideo, Painted, Recipe, edit_of
-from semaug.masks.base import Found, Query, Segmenter
+from semaug.errors import SemaugError
+from semaug.imagine.base import Painted, Recipe, edit_of
+from semaug.imagine.stages import in_stages, painter
+from semaug.masks.base import Segmenter
 from semaug.store.keys import seed_of
-from semaug.video import Frames
 
 # From the bottom up: what an object vacates is filled with the new table, and distractors must
 # know the last instruction. A recipe of the user's own comes after these.
@@ -55,36 +55,13 @@ class Composed:
         return f"An episode must fit every recipe. {advice}"
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
-        original, painted = _InOriginal(masks, episode), dict[str, EditedVideo | str]()
+        stages = []
         for number, (recipe, part) in enumerate(zip(self.recipes, edit.parts, strict=True)):
             seeded = replace(part, seed=seed_of(edit.seed, number))
-            stage = recipe.paint(episode, seeded, original, editor)
-            edited = {name: new for name, new in stage.items() if isinstance(new, EditedVideo)}
-            if recipe.paints and not edited:
-                raise Rejected("; ".join(dict.fromkeys(map(str, stage.values()))))
-            painted = {**stage, **painted, **edited}
-            videos = {camera: episode.video(camera) for camera in episode.frames}
-            episode = replace(episode, frames=Frames(videos | edited))
-        return painted
+            stages.append((painter(recipe, seeded, editor), recipe.paints))
+        return in_stages(episode, masks, stages)
 
 
 def _rank(recipe: Recipe) -> int:
     name = recipe.describe()["name"]
     return ORDER.index(name) if name in ORDER else len(ORDER)
-
-
-@dataclass(frozen=True)
-class _InOriginal:
-    """Looks in the recorded frames, where things still fit their names and masks are cached."""
-
-    masks: Segmenter
-    episode: Episode
-
-    def describe(self) -> dict[str, Any]:
-        return self.masks.describe()
-
-    def load(self) -> None:
-        self.masks.load()
-
-    def find(self, episode: Episode, camera: str, query: Query) -> Found:
-        return self.masks.find(self.episode, camera, query)

@@ -82,7 +82,6 @@ def reworded(episode: Episode, edit: Edit) -> Episode:
 
 
 def _renamed(edit: Edit, text: str) -> str:
-    for part in edit.parts or [edit]:
-        if part.region and part.twin:
-            text = trade(text, part.region, part.twin)
-    return text
+    for part in edit.parts:
+        text = _renamed(part, text)
+    return trade(text, edit.region, edit.twin) if edit.region and edit.twin else text

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +13,12 @@ from semaug.editors.objects import repaint
 from semaug.editors.objects import reshape as reshaped
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
-from semaug.imagine.base import EditedVideo, Painted, chosen, count, phrase, phrases
+from semaug.imagine.base import EditedVideo, Painted, chosen, count, edit_of, phrase, phrases
 from semaug.imagine.cameras import recorded, search
+from semaug.imagine.stages import in_stages, painter
 from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place
-from semaug.language.proposals import Proposal, propose
+from semaug.language.proposals import Proposal, route
 from semaug.language.rewrite import bare, label, mentions, trade
 from semaug.masks.base import ROBOT, Found, Kind, Query, Segmenter
 from semaug.masks.motion import is_fixed
@@ -42,7 +44,8 @@ class Swap:
         target: What it becomes: one phrase or several. None is a varied list.
         variants: How many pictures of each target to make of each episode.
         target_task: In place of source and target: one task or several, for which every episode
-            is edited that one swap can turn into it.
+            is edited that swaps can turn into it.
+        swaps: The most that one episode may need, to reach a target task.
         keep_instruction: For policies that ignore language. The look changes and the task
             doesn't, so any episode is edited and nothing trades places.
         suggest: In place of target: what to have the LLM list, such as "30 cans".
@@ -63,8 +66,9 @@ class Swap:
         suggest: str | None = None,
         llm: LLM | None = None,
         reshape: bool = False,
+        swaps: int = 1,
     ) -> None:
-        self.variants = count("variants", variants)
+        self.variants, self.swaps = count("variants", variants), count("swaps", swaps)
         self.protect = tuple(phrases("protect", protect)) if protect else ()
         self.keep_instruction, self.llm = keep_instruction, llm
         self.reshape = reshape or self.kind == "fixture"
@@ -89,30 +93,25 @@ class Swap:
         return {"name": "swap", "version": 4, "reshape": self.reshape, **llm}
 
     def edits(self, episode: Episode) -> list[Edit]:
-        return [
-            Edit(
-                one.region,
-                one.prompt,
-                one.instruction,
-                tuple(dict.fromkeys((*self.protect, *one.protect))),
-                seed,
-                twin=None if self.keep_instruction else one.name,
-            )
-            for seed in range(self.variants)
-            for one in self._proposals(episode.instruction)
-        ]
+        options = self._proposals(episode.instruction)
+        return [self._edit(swaps, seed) for seed in range(self.variants) for swaps in options]
 
     def advice(self) -> str:
         if any(map(cluttered_place, self.tasks)):
             return "No swap makes a place cluttered. For that, add augment=distractors."
         if self.tasks:
-            return "Set augment.target_task to one of the instructions with another object in it."
+            return (
+                "Set augment.target_task to one of the instructions with another object in it. "
+                "For two other objects, add augment.swaps=2."
+            )
         return (
             f"Set augment.source to an object that the instructions name; {self.source!r} isn't. "
             "To change only its look, add augment.keep_instruction=true."
         )
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
+        if edit.parts:
+            return self._paint_each(episode, edit, masks, editor)
         assert edit.region is not None
         assert edit.prompt is not None
         if not (editor.follows_prompt or self.keep_instruction):
@@ -144,6 +143,37 @@ class Swap:
             for camera, found in seen.items()
         }
 
+    def _paint_each(
+        self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor
+    ) -> Painted:
+        """Each object is painted once, as whatever it is after all the trades."""
+        trades = [(label(str(part.region)), label(str(part.twin))) for part in edit.parts]
+        prompts = {new: part.prompt for (_, new), part in zip(trades, edit.parts, strict=True)}
+        stages = []
+        for number, name in enumerate(dict.fromkeys(chain(*trades))):
+            last = name
+            for old, new in trades:
+                last = {old: new, new: old}.get(last, last)
+            if last != name:
+                spared = tuple(one for one in edit.protect if label(one) != name)
+                alone = Edit(name, prompts.get(last, last), "", spared, edit.seed + number)
+                stages.append((painter(self, alone, editor), mentions(episode.instruction, name)))
+        return in_stages(episode, masks, stages)
+
+    def _edit(self, swaps: Sequence[Proposal], seed: int) -> Edit:
+        parts = [
+            Edit(
+                one.region,
+                one.prompt,
+                one.instruction,
+                tuple(dict.fromkeys((*self.protect, *one.protect))),
+                seed,
+                twin=None if self.keep_instruction else one.name,
+            )
+            for one in swaps
+        ]
+        return edit_of(parts, ", ") if len(parts) > 1 else parts[0]
+
     def _draw(self, editor: Editor, views: Sequence[View], prompt: str, seed: int) -> list[Drawn]:
         if self.reshape:
             fixed = [n for n, (video, *_) in enumerate(views) if is_fixed(recorded(video))]
@@ -155,14 +185,15 @@ class Swap:
             return SHAPES
         return [f"{colour} {self.source.split()[-1]}" for colour in COLOURS]
 
-    def _propose(self, instruction: str) -> list[Proposal]:
+    def _propose(self, instruction: str) -> list[list[Proposal]]:
+        """For each edit, its swaps."""
         if self.tasks:
-            found = (propose(instruction, task, self.llm) for task in self.tasks)
-            return [one for one in found if one and not cluttered_place(one.name)]
+            found = (route(instruction, task, self.llm, self.swaps) for task in self.tasks)
+            return [one for one in found if one and not any(cluttered_place(p.name) for p in one)]
         if self.keep_instruction:
-            return [Proposal(self.source, name, name, instruction) for name in self.targets]
+            return [[Proposal(self.source, name, name, instruction)] for name in self.targets]
         return [
-            Proposal(self.source, name, name, trade(instruction, self.source, name))
+            [Proposal(self.source, name, name, trade(instruction, self.source, name))]
             for name in self.targets
             if mentions(instruction, self.source)
         ]

@@ -26,18 +26,25 @@ class Difference:
 
 
 def compare(source: str, target: str) -> Difference | None:
-    """The one swap that makes the source task the target, or None if no single swap does.
+    """The one swap that makes the source task the target, or None if no single swap does."""
+    swaps = differences(source, target)
+    return next((one for one in swaps if same_task(trade(source, one.old, one.new), target)), None)
+
+
+def differences(source: str, target: str) -> list[Difference]:
+    """The names in which two tasks differ, or nothing if they also differ otherwise.
 
     An instruction is read as a verb, then names with relations between them.
     """
     (verb, old), (other_verb, new) = _parts(source), _parts(target)
     if verb != other_verb or len(old) != len(new):
-        return None
-    pairs = zip(old, new, strict=True)
-    for one, other in ((one, other) for one, other in pairs if one != other):
-        if is_name(one) and is_name(other) and same_task(trade(source, one, other), target):
-            return Difference(one, other)
-    return None
+        return []
+    found = [Difference(one, other) for one, other in zip(old, new, strict=True) if one != other]
+    return found if all(is_name(one.old) and is_name(one.new) for one in found) else []
+
+
+def names_in(instruction: str) -> list[str]:
+    return list(filter(is_name, _parts(instruction)[1]))
 
 
 def same_task(one: str, other: str) -> bool:

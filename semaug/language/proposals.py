@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from semaug.language.base import LLM, few_shot
-from semaug.language.compare import compare, is_name, same_task, words
+from semaug.language.compare import compare, differences, is_name, same_task, words
 from semaug.language.rewrite import bare, mentions, trade
 
 log = logging.getLogger(__name__)
@@ -73,6 +73,19 @@ def propose(source: str, target: str, llm: LLM | None = None) -> Proposal | None
     if (swap := compare(source, target)) is None:
         return None
     return Proposal(swap.old, swap.new, swap.new, trade(source, swap.old, swap.new))
+
+
+def route(source: str, target: str, llm: LLM | None = None, most: int = 1) -> list[Proposal]:
+    """The fewest swaps, one after another, that make the source task the target. Or none."""
+    if direct := propose(source, target, llm):
+        return [direct]
+    if most > 1 and (swaps := differences(source, target)):
+        halfway = trade(source, swaps[0].old, swaps[0].new)
+        if (first := propose(source, halfway, llm)) and (
+            rest := route(first.instruction, target, llm, most - 1)
+        ):
+            return [first, *rest]
+    return []
 
 
 def _from_llm(source: str, target: str, llm: LLM) -> Proposal | None:

@@ -3,23 +3,29 @@
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+from gymnasium.envs.registration import load_env_creator
 
 from semaug.errors import SemaugError, listing
 
 if TYPE_CHECKING:
-    from semaug.sim.stacking import Stacking
+    from semaug.sim.base import Simulator
 
 # Scenes are numbered by their seed. Rollouts start here, so no demonstration shows theirs.
 SCENES = {"validation": 1_000_000, "test": 2_000_000}
+SHIPPED = {
+    "stacking": "semaug.sim.stacking:Stacking",
+    "pick_and_place": "semaug.sim.stacking:PickAndPlace",
+    "room": "semaug.sim.room:Room",
+    "language_table": "semaug.sim.language_table:LanguageTable",
+}
 
-gymnasium.register("semaug/Stacking-v0", "semaug.sim.stacking:Stacking")
+for _entry in SHIPPED.values():
+    gymnasium.register(f"semaug/{_entry.partition(':')[2]}-v0", _entry)
 
 
-def make_env(name: str, **settings: Any) -> "Stacking":
+def make_env(name: str, **settings: Any) -> "Simulator":
     """One of the shipped simulators. A checkpoint may name it, so nothing else is looked up."""
-    from semaug.sim.stacking import Stacking
-
-    shipped = {"stacking": Stacking}
-    if name not in shipped:
-        raise SemaugError(f"There is no simulator {name!r}. Choose from {listing(shipped)}.")
-    return shipped[name](**settings)
+    if name not in SHIPPED:
+        raise SemaugError(f"There is no simulator {name!r}. Choose from {listing(SHIPPED)}.")
+    simulator: Any = load_env_creator(SHIPPED[name])
+    return simulator(**settings)

@@ -1,52 +1,47 @@
 """Stack one of three cubes on another, with a gripper that holds by friction alone."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import pdist
 
-from semaug.errors import SemaugError, listing
-from semaug.sim.rendering import mujoco, open_renderer
-from semaug.video import Floats, Mask, Pixels
+from semaug.sim.base import Goal, Simulator
+from semaug.sim.props import add_props, scatter, strew
+from semaug.sim.rendering import mujoco
+from semaug.video import Floats
 
-CUBES = ("red", "green", "blue")
+CUBES = ("red cube", "green cube", "blue cube")
 SIDE = 0.05
 REACH = 0.13
 HOVER = 0.115
 STROKE = 0.03
-FURNITURE = ("bowl", "drawer", "cabinet", "wall", "floor")
-FILM_SIZE = 256
 TICKS = 5
+# By how many metres the expert misses each target while the gripper is raised.
+WOBBLE = 0.008
 LOW, HIGH = np.array([[-0.17, -0.17, 0.02, 0], [0.17, 0.17, 0.16, 1]], np.float32)
 
-Observation = dict[str, Any]
 
+class Stacking(Simulator):
+    """Actions and state are the gripper's x, y and z in metres and its closure from 0 to 1.
 
-class Stacking(gymnasium.Env[Observation, Floats]):
-    """Observations hold `frames` by camera, `state` and `instruction`.
-
-    Actions and state are the gripper's x, y and z in metres and its closure from 0 to 1. An action
-    is an absolute target, which the gripper approaches for half a second. The reward is 1, and the
-    episode over, once the cube rests on the other with the gripper clear of it.
+    An action is an absolute target, which the gripper approaches for half a second. A cube is
+    stacked once it rests on the other with the gripper clear of it.
 
     Args:
-        instruction: The task, unless `reset` is given another as `options={"instruction": ...}`.
-            Of several, the scene's number chooses one.
-        size: Height and width of the frames.
         max_steps: The expert needs 8.
         furnished: Adds a bowl, an open drawer, a wall and a floor, which are only to be looked at.
             The cameras are then "wide" and "wrist", in place of "front".
+        clutter: How many things of any shape and colour lie about, only to be looked at.
     """
 
-    metadata = {"render_modes": ["rgb_array", "rgb_array_list"], "render_fps": 10}  # noqa: RUF012
-    fps = 2.0
-    action_names = ("x", "y", "z", "gripper")
-    action_units = ("m", "m", "m", "fraction closed")
+    wordings = {"stack the {} on the {}": (CUBES, CUBES), "pick up the {}": (CUBES,)}  # noqa: RUF012
+    shows_goal_last = False
+    fps, waypoints = 2.0, 1
+    action_names: tuple[str, ...] = ("x", "y", "z", "gripper")
+    action_units: tuple[str, ...] = ("m", "m", "m", "fraction closed")
+    state_names = action_names
 
     def __init__(
         self,
@@ -55,139 +50,137 @@ class Stacking(gymnasium.Env[Observation, Floats]):
         max_steps: int = 16,
         render_mode: str | None = None,
         furnished: bool = False,
+        clutter: int = 0,
     ) -> None:
-        self.tasks = [instruction] if isinstance(instruction, str) else list(instruction)
-        self.max_steps = max_steps
-        self.render_mode = render_mode
-        # Backwards, which checks them all and leaves the first in force.
-        for task in reversed(self.tasks or [""]):
-            self._assign(str(task))
-        self.model = _model(furnished)
-        self.cameras = ("wide", "wrist") if furnished else ("front",)
-        self._labels = ["table", "robot", *(f"{cube} cube" for cube in CUBES)]
-        self._labels += FURNITURE * furnished
-        self.data = mujoco.MjData(self.model)
-        self._colours = self.model.geom_rgba.copy()
-        self._renderers = {size: open_renderer(self.model, size)}
-        self._size = size
-        self._film: list[Pixels] = []
-        self._steps = 0
+        cameras = ("wide", "wrist") if furnished else ("front",)
+        model = _model(furnished, clutter)
+        super().__init__(model, cameras, instruction, size, max_steps, render_mode)
+        self.action_space = Box(LOW, HIGH, dtype=np.float32)
 
-        spaces = gymnasium.spaces
-        self.action_space = spaces.Box(LOW, HIGH, dtype=np.float32)
-        self.observation_space = spaces.Dict(
-            frames=spaces.Dict(
-                {camera: spaces.Box(0, 255, (size, size, 3), np.uint8) for camera in self.cameras}
-            ),
-            state=spaces.Box(LOW - 0.1, HIGH + 0.1),
-            instruction=spaces.Text(64, charset="abcdefghijklmnopqrstuvwxyz "),
+    def holds(self, goal: Goal) -> bool:
+        hand, closure, top = self.state()[:3], self.state()[3], self.position(goal.thing)
+        distance = np.linalg.norm(hand - top)
+        if goal.place is None:
+            return bool(closure > 0.4 and distance < 0.8 * SIDE and top[2] > 1.8 * SIDE)
+        offset = top - self.position(goal.place) - (0, 0, SIDE)
+        resting = np.abs(self.data.joint(goal.thing).qvel[:3]).max() < 0.01
+        clear = distance > 0.6 * SIDE and closure < 0.3
+        return bool(
+            np.hypot(*offset[:2]) < SIDE / 2 and abs(offset[2]) < 0.004 and resting and clear
         )
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._assign((options or {}).get("instruction", self.tasks[(seed or 0) % len(self.tasks)]))
-        rng = self.np_random
-        mujoco.mj_resetData(self.model, self.data)
+    def expert(self, goal: Goal) -> Floats:
+        hand, closed = self.state()[:3], self.state()[3] > 0.4
+        top, base = self.position(goal.thing), self.position(goal.place or goal.thing)
+        low, rest = hand[2] < HOVER - 0.015, base[2] + SIDE
+
+        def over(place: Floats, within: float) -> bool:
+            return bool(np.hypot(*(hand - place)[:2]) < within)
+
+        if closed and np.linalg.norm(hand - top) < SIDE / 2:
+            if goal.place and over(base, 0.04) and hand[2] > SIDE:
+                target = (*base[:2], rest + 0.003, 0.0 if low else 1.0)
+            else:
+                target = (*(top if low else base)[:2], HOVER, 1.0)
+        elif closed or top[2] > SIDE:
+            target = (*top[:2], HOVER, 0.0)
+        elif hand[2] < SIDE and over(top, 0.02):
+            target = (*top[:2], top[2], 1.0)
+        elif over(top, 0.04) and not low and hand[2] < HOVER + 0.015:
+            target = (*top[:2], top[2], 0.0)
+        else:
+            target = (*(hand if low else top)[:2], HOVER, 0.0)
+        return np.array(target, np.float32)
+
+    def slip(self, action: Floats) -> Floats:
+        raised = min(action[2], self.state()[2]) > HOVER - 0.015
+        return action + np.pad(self.np_random.normal(0, WOBBLE / (1 if raised else 4), 2), (0, 2))
+
+    def state(self) -> Floats:
+        closure = -self.data.joint("left").qpos[0] / STROKE
+        return np.array([*self.data.qpos[:3], closure], np.float32)
+
+    def position(self, name: str) -> Floats:
+        return self.data.joint(name).qpos[:3].astype(np.float32)
+
+    def _arrange(self, rng: np.random.Generator) -> None:
         # The open gripper must fit between any two cubes.
-        while pdist(places := rng.uniform(-REACH, REACH, (len(CUBES), 2))).min() < 0.105:
-            pass
+        places = scatter(rng, len(CUBES), REACH, 0.105)
         for cube, place in zip(CUBES, places, strict=True):
             turn = rng.uniform(-0.25, 0.25) / 2
             self.data.joint(cube).qpos = (*place, SIDE / 2, np.cos(turn), 0, 0, np.sin(turn))
-            geom = self.model.geom(cube)
-            shade = self._colours[geom.id, :3] * rng.uniform(0.85, 1.15) + rng.normal(0, 0.03, 3)
-            geom.rgba[:3] = shade.clip(0, 1)
+            self._tint(cube, rng)
         start = (rng.uniform(-REACH, REACH), rng.uniform(0.08, 0.16), 0.15)
         self.data.qpos[:3] = self.data.ctrl[:3] = start
-        mujoco.mj_forward(self.model, self.data)
-        self._steps, self._film = 0, []
-        self._shoot()
-        return self._observe(), {"success": False}
+        strew(self.model, rng, SIDE / 2, 0.2, places, 0.07)
 
-    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        *target, closure = np.clip(action, LOW, HIGH)
+    def _move(self, action: Floats) -> None:
+        self._reach(action)
+
+    def _reach(self, waypoint: ArrayLike) -> None:
+        *target, closure = np.asarray(waypoint)
         start, end = self.data.ctrl.copy(), np.array([*target, *[-STROKE * closure] * 2])
-        substeps = round(1 / self.fps / self.model.opt.timestep)
+        substeps = round(1 / self.fps / self.waypoints / self.model.opt.timestep)
         for substep in range(1, substeps + 1):
             # The last quarter of a step is for coming to rest.
             self.data.ctrl = start + (end - start) * min(1, substep / (0.75 * substeps))
             mujoco.mj_step(self.model, self.data)
             if substep % (substeps // TICKS) == 0:
                 self._shoot()
-        self._steps += 1
-        success = self._stacked()
-        out_of_time = not success and self._steps >= self.max_steps
-        return self._observe(), float(success), success, out_of_time, {"success": success}
-
-    def render(self) -> Any:
-        if self.render_mode == "rgb_array":
-            return self._picture(FILM_SIZE, self.cameras[0])
-        film, self._film = self._film, []
-        return film if self.render_mode else None
-
-    def close(self) -> None:
-        while self._renderers:
-            self._renderers.popitem()[1].close()
-
-    def masks(self) -> dict[str, dict[str, Mask]]:
-        """The true masks (H, W) of the current frame, by camera and label."""
-        renderer = self._renderers[self._size]
-        renderer.enable_segmentation_rendering()
-        geoms = np.array([self._picture(self._size, name)[..., 0] for name in self.cameras], int)
-        renderer.disable_segmentation_rendering()
-        bodies = np.where(geoms >= 0, self.model.body_rootid[self.model.geom_bodyid[geoms]], -1)
-        return {
-            camera: {label: seen == self.model.body(label).id for label in self._labels}
-            for camera, seen in zip(self.cameras, bodies, strict=True)
-        }
-
-    def state(self) -> Floats:
-        closure = -self.data.joint("left").qpos[0] / STROKE
-        return np.array([*self.data.qpos[:3], closure], np.float32)
-
-    def position(self, cube: str) -> Floats:
-        """Where a cube's centre really is. For the expert and the reward, never for a policy."""
-        return self.data.joint(cube).qpos[:3].astype(np.float32)
-
-    def _assign(self, instruction: str) -> None:
-        task = re.fullmatch(r"stack the (\w+) cube on the (\w+) cube", instruction)
-        if task is None or len(set(task.groups()) & set(CUBES)) != 2:
-            raise SemaugError(
-                f"The simulator doesn't know the task {instruction!r}. Write 'stack the X cube on "
-                f"the Y cube', with two of {listing(CUBES)}."
-            )
-        self.instruction, (self.top, self.base) = instruction, task.groups()
-
-    def _stacked(self) -> bool:
-        top = self.position(self.top)
-        offset = top - self.position(self.base) - (0, 0, SIDE)
-        resting = np.abs(self.data.joint(self.top).qvel[:3]).max() < 0.01
-        clear = np.linalg.norm(self.state()[:3] - top) > 0.6 * SIDE and self.state()[3] < 0.3
-        return bool(
-            np.hypot(*offset[:2]) < SIDE / 2 and abs(offset[2]) < 0.004 and resting and clear
-        )
-
-    def _observe(self) -> Observation:
-        frames = {camera: self._picture(self._size, camera) for camera in self.cameras}
-        return {"frames": frames, "state": self.state(), "instruction": self.instruction}
-
-    def _shoot(self) -> None:
-        if self.render_mode == "rgb_array_list":
-            self._film.append(self._picture(FILM_SIZE, self.cameras[0]))
-
-    def _picture(self, size: int, camera: str) -> Pixels:
-        if size not in self._renderers:
-            self._renderers[size] = open_renderer(self.model, size)
-        self._renderers[size].update_scene(self.data, camera)
-        return self._renderers[size].render()
 
 
-def _model(furnished: bool) -> mujoco.MjModel:
+class PickAndPlace(Stacking):
+    """DAAG's RGB Stacking. An action is the x and y at which to pick, or to put down what is held.
+
+    The gripper draws back after each, so that it hides no cube.
+    """
+
+    shows_goal_last = True
+    fps, waypoints = 0.4, 5
+    action_names, action_units, state_names = ("x", "y"), ("m", "m"), ()
+    REST = (0.0, 0.14, HOVER)
+
+    def __init__(
+        self,
+        instruction: str | Sequence[str] = "stack the red cube on the blue cube",
+        size: int = 96,
+        max_steps: int = 2,
+        render_mode: str | None = None,
+        furnished: bool = False,
+        clutter: int = 0,
+    ) -> None:
+        super().__init__(instruction, size, max_steps, render_mode, furnished, clutter)
+        self.action_space = Box(LOW[:2], HIGH[:2], dtype=np.float32)
+
+    def expert(self, goal: Goal) -> Floats:
+        return self.position((self._grips() and goal.place) or goal.thing)[:2]
+
+    def slip(self, action: Floats) -> Floats:
+        return action
+
+    def _arrange(self, rng: np.random.Generator) -> None:
+        super()._arrange(rng)
+        self.data.qpos[:3] = self.data.ctrl[:3] = self.REST
+
+    def _move(self, action: Floats) -> None:
+        grips = self._grips()
+        depth = 1.5 * SIDE + 0.003 if grips else SIDE / 2
+        for height, closed in ((HOVER, grips), (depth, grips), (depth, not grips)):
+            self._reach((*action, height, closed))
+        grips = self._grips()
+        self._reach((*action, HOVER, grips))
+        self._reach((*self.REST, grips))
+
+    def _grips(self) -> bool:
+        """The fingers are closing, and something keeps them apart."""
+        return bool(0.4 < self.state()[3] < 0.9)
+
+
+def _model(furnished: bool, clutter: int) -> mujoco.MjModel:
     path = Path(__file__).with_name("furnished.xml" if furnished else "stacking.xml")
     scene = mujoco.MjSpec.from_file(str(path))
     if furnished:
         # A smaller table leaves some of the room in view.
         scene.geom("table").size[:2], scene.geom("table").material = (0.35, 0.24), "worn"
+    add_props(scene, clutter)
     return scene.compile()

@@ -43,9 +43,9 @@
         <geom/>
       </body>
     </body>
-    <body name="red cube"><freejoint name="red"/><geom name="red" class="cube" rgba="0.8 0.12 0.12 1"/></body>
-    <body name="green cube"><freejoint name="green"/><geom name="green" class="cube" rgba="0.16 0.66 0.22 1"/></body>
-    <body name="blue cube"><freejoint name="blue"/><geom name="blue" class="cube" rgba="0.14 0.3 0.82 1"/></body>
+    <body name="red cube"><freejoint name="red cube"/><geom class="cube" rgba="0.8 0.12 0.12 1"/></body>
+    <body name="green cube"><freejoint name="green cube"/><geom class="cube" rgba="0.16 0.66 0.22 1"/></body>
+    <body name="blue cube"><freejoint name="blue cube"/><geom class="cube" rgba="0.14 0.3 0.82 1"/></body>
   </worldbody>
   <equality>
     <joint joint1="left" joint2="right"/>

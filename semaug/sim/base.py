@@ -1,0 +1,187 @@
+"""What the simulated settings share: goals, cameras, true masks and the Gymnasium API."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, ClassVar, NamedTuple
+
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike
+
+from semaug.errors import SemaugError, listing
+from semaug.sim.rendering import mujoco, open_renderer
+from semaug.video import Floats, Mask, Pixels
+
+FILM_SIZE = 256
+
+Observation = dict[str, Any]
+
+
+class Goal(NamedTuple):
+    """An instruction taken apart: its first word, and the objects that it names."""
+
+    verb: str
+    thing: str
+    place: str | None = None
+
+
+class Simulator(gymnasium.Env[Observation, Floats], ABC):
+    """Observations hold `frames` by camera, `instruction`, and `state` if the robot has any.
+
+    The reward is 1, and the episode over, once the instruction's goal holds.
+
+    Attributes:
+        wordings: Each kind of instruction, with the objects that fit each of its gaps.
+        shows_goal_last: Only the frame after the last action shows the goal, so recordings keep it.
+        goals: Every instruction that it knows.
+
+    Args:
+        instruction: The task, unless `reset` is given another as `options={"instruction": ...}`.
+            Of several, the scene's number chooses one.
+        size: Height and width of the frames.
+    """
+
+    metadata = {"render_modes": ["rgb_array", "rgb_array_list"], "render_fps": 10}  # noqa: RUF012
+    wordings: ClassVar[Mapping[str, Sequence[Sequence[str]]]]
+    shows_goal_last = True
+    fps: float
+    action_names: tuple[str, ...]
+    action_units: tuple[str, ...]
+    state_names: tuple[str, ...] = ()
+    action_space: gymnasium.spaces.Box
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        cameras: Sequence[str],
+        instruction: str | Sequence[str],
+        size: int,
+        max_steps: int,
+        render_mode: str | None,
+    ) -> None:
+        self.goals = {
+            wording.format(*names): Goal(wording.split()[0], *names)
+            for wording, gaps in self.wordings.items()
+            for names in product(*gaps)
+            if len(set(names)) == len(names)
+        }
+        self.objects = list(dict.fromkeys(goal.thing for goal in self.goals.values()))
+        self.tasks = [instruction] if isinstance(instruction, str) else list(instruction)
+        # Backwards, which checks them all and leaves the first in force.
+        for task in reversed(self.tasks or [""]):
+            self._assign(str(task))
+        self.model, self.data, self.cameras = model, mujoco.MjData(model), tuple(cameras)
+        self.max_steps, self.render_mode = max_steps, render_mode
+        self._colours = model.geom_rgba.copy()
+        self._renderers, self._size = {size: open_renderer(model, size)}, size
+        self._film: list[Pixels] = []
+        self._steps = 0
+
+        spaces = gymnasium.spaces
+        picture = spaces.Box(0, 255, (size, size, 3), np.uint8)
+        parts: dict[str, Any] = {
+            "frames": spaces.Dict(dict.fromkeys(self.cameras, picture)),
+            "instruction": spaces.Text(64, charset="abcdefghijklmnopqrstuvwxyz "),
+        }
+        if self.state_names:
+            parts["state"] = spaces.Box(-2, 2, (len(self.state_names),))
+        self.observation_space = spaces.Dict(parts)
+
+    @abstractmethod
+    def holds(self, goal: Goal) -> bool:
+        """The truth, for the reward and for judging labels. Never for a policy."""
+
+    @abstractmethod
+    def expert(self, goal: Goal) -> Floats:
+        """The next action. It follows from the scene alone, so the expert recovers from slips."""
+
+    def slip(self, action: Floats) -> Floats:
+        """What the expert does when it means this, so that its recordings show corrections."""
+        return action
+
+    def state(self) -> Floats:
+        """The robot's own sensors (S,)."""
+        return np.zeros(0, np.float32)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._assign((options or {}).get("instruction", self.tasks[(seed or 0) % len(self.tasks)]))
+        mujoco.mj_resetData(self.model, self.data)
+        self._arrange(self.np_random)
+        mujoco.mj_forward(self.model, self.data)
+        self._steps, self._film = 0, []
+        self._shoot()
+        return self._observe(), {"success": False}
+
+    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        self._move(np.clip(action, self.action_space.low, self.action_space.high))
+        self._steps += 1
+        success = bool(self.holds(self.goal))
+        out_of_time = not success and self._steps >= self.max_steps
+        return self._observe(), float(success), success, out_of_time, {"success": success}
+
+    def render(self) -> Any:
+        if self.render_mode == "rgb_array":
+            return self._picture(FILM_SIZE, self.cameras[0])
+        film, self._film = self._film, []
+        return film if self.render_mode else None
+
+    def close(self) -> None:
+        while self._renderers:
+            self._renderers.popitem()[1].close()
+
+    def masks(self) -> dict[str, dict[str, Mask]]:
+        """The true masks (H, W) of the current frame, by camera and the name of a body."""
+        renderer, roots = self._renderers[self._size], self.model.body_rootid
+        renderer.enable_segmentation_rendering()
+        geoms = np.array([self._picture(self._size, name)[..., 0] for name in self.cameras], int)
+        renderer.disable_segmentation_rendering()
+        bodies = np.where(geoms >= 0, roots[self.model.geom_bodyid[geoms]], -1)
+        labels = {self.model.body(root).name: root for root in np.unique(roots[1:])}
+        return {
+            camera: {label: seen == root for label, root in labels.items()}
+            for camera, seen in zip(self.cameras, bodies, strict=True)
+        }
+
+    def position(self, name: str) -> Floats:
+        """Where a body really is. For the expert and the reward, never for a policy."""
+        return self.data.body(name).xpos.astype(np.float32)
+
+    @abstractmethod
+    def _arrange(self, rng: np.random.Generator) -> None: ...
+
+    @abstractmethod
+    def _move(self, action: Floats) -> None: ...
+
+    def _tint(self, name: str, rng: np.random.Generator) -> None:
+        """Gives a body another shade of its colour."""
+        geoms = self.model.geom_bodyid == self.model.body(name).id
+        shade = self._colours[geoms, :3] * rng.uniform(0.85, 1.15) + rng.normal(0, 0.03, 3)
+        self.model.geom_rgba[geoms, :3] = shade.clip(0, 1)
+
+    def _assign(self, instruction: str) -> None:
+        if instruction not in self.goals:
+            forms = " or ".join(repr(wording.format("X", "Y")) for wording in self.wordings)
+            raise SemaugError(
+                f"The simulator doesn't know the task {instruction!r}. Write {forms}, with "
+                f"{listing(self.objects, len(self.objects))}."
+            )
+        self.instruction, self.goal = instruction, self.goals[instruction]
+
+    def _observe(self) -> Observation:
+        frames = {camera: self._picture(self._size, camera) for camera in self.cameras}
+        state = {"state": self.state()} if self.state_names else {}
+        return {"frames": frames, "instruction": self.instruction, **state}
+
+    def _shoot(self) -> None:
+        if self.render_mode == "rgb_array_list":
+            self._film.append(self._picture(FILM_SIZE, self.cameras[0]))
+
+    def _picture(self, size: int, camera: str) -> Pixels:
+        if size not in self._renderers:
+            self._renderers[size] = open_renderer(self.model, size)
+        self._renderers[size].update_scene(self.data, camera)
+        return self._renderers[size].render()
