@@ -39,3 +39,8 @@ rollouts:
     other_1: stack the red cube on the green cube
     other_2: stack the green cube on the red cube
     other_3: stack the blue cube on the green cube
+hydra:
+  sweeper:
+    params: # what -m runs
+      seed: 0,1,2
+      augment: swap,none

@@ -15,6 +15,7 @@ usage: semaug COMMAND [KEY=VALUE ...]
   train     Imagine episodes and train on them. Without data.path=DIR, it runs the demo.
   eval      Score checkpoint=RUN/last.ckpt.
   label     Mark which episodes reach which goal, and when, with a success detector.
+  lifelong  Run DAAG's agent in a simulator: it learns tasks in turn, from its own experience.
   cache     List the cache. `semaug cache verify` and `semaug cache prune` look after it.
 
 `semaug COMMAND --help` lists a command's settings."""
@@ -30,6 +31,7 @@ COMMANDS = {
     "train": ("training", None),
     "eval": ("scoring", "eval"),
     "label": ("labelling", "label"),
+    "lifelong": ("living", "lifelong"),
     "cache": ("caching", "cache"),
 }
 

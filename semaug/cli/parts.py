@@ -63,15 +63,19 @@ def build_imagination(settings: Settings) -> Imagination | None:
     check_value("augment.seed", augment["seed"], int)
     check_value("per_frame", settings["per_frame"], bool)
     editor: Editor = build("editor", settings["editor"])
-    given = {}
-    if settings.get("llm"):
-        given["llm"] = CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
+    given = {"llm": llm} if (llm := build_llm(settings)) else {}
     return Imagination(
         _recipe(settings, given),
         build("masks", settings["masks"]),
         PerFrame(editor) if settings["per_frame"] else editor,
         augment["seed"],
     )
+
+
+def build_llm(settings: Settings) -> CachedLLM | None:
+    if not settings.get("llm"):
+        return None
+    return CachedLLM(build("llm", settings["llm"]), Cache(str(settings["cache_dir"])))
 
 
 def _recipe(settings: Settings, given: Settings) -> Recipe:

@@ -4,45 +4,39 @@ import atexit
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import Timeout
 from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from semaug.cli.bar import StepBar
-from semaug.cli.build import Settings, build, check_value, without
+from semaug.cli.build import Settings, build, without
 from semaug.cli.cluster import Rank
+from semaug.cli.identity import RECORD, check_count, check_same, claimed
 from semaug.cli.logs import DataLog, build_loggers, close_loggers
-from semaug.cli.mistakes import flat
 from semaug.cli.parts import use_threads, vetoes_in_force
 from semaug.cli.saving import SaveOnSignal, SaveRegularly
 from semaug.cli.signals import Stops
 from semaug.data import team
 from semaug.data.resume import ResumableData
-from semaug.errors import SemaugError, listing
+from semaug.errors import SemaugError
 from semaug.models.base import Model
 from semaug.models.checkpoint import CheckpointFiles, read_checkpoint
-from semaug.store.files import locked, read_json, write_json
+from semaug.store.files import write_json
 
-# A resumed run may differ in these, since it is still the same experiment.
+# A resumed run may also differ in these.
 FREE = (
-    *("output_dir", "cache_dir", "checkpoint_every", "rollouts.", "logger.", "preview."),
-    *("threads", "editor.device", "masks.device", "llm.device", "llm.timeout", "llm.retries"),
-    *("data.workers", "data.validation_samples", "trainer.limit_val_batches"),
-    *("trainer.max_steps", "trainer.max_time", "trainer.val_check_interval", "trainer.callbacks"),
-    *("trainer.log_every_n_steps", "trainer.enable_progress_bar", "trainer.profiler"),
+    *("checkpoint_every", "logger.", "preview.", "data.validation_samples"),
+    *("trainer.max_steps", "trainer.max_time", "trainer.limit_val_batches"),
     # What these stand for is checked in their place: the files' content, and the whole batch.
     *("data.path", "data.marks", "data.vetoes"),
-    *("data.batch_size", "trainer.accelerator", "trainer.devices", "trainer.num_nodes"),
+    *("data.batch_size", "trainer.devices", "trainer.num_nodes"),
 )
-# A job that was just killed may take a moment to let go of its folder.
-LOCK_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -52,38 +46,26 @@ class Run:
 
     def __init__(self, settings: Settings, folder: Path, rank: Rank) -> None:
         self.settings, self.folder, self.leads = settings, folder, rank.number == 0
-        self.checkpoint, self._record = folder / "last.ckpt", folder / "settings.json"
+        self.checkpoint, self._record = folder / "last.ckpt", folder / RECORD
         for key in ("seed", "checkpoint_every"):
-            check_value(key, settings[key], int)
-            if not 0 <= settings[key] < 2**32:
-                raise SemaugError(f"{key} must be from 0 to {2**32 - 1}, not {settings[key]}.")
+            check_count(key, settings[key])
         # Vetoes choose samples by what their file says, wherever it lies.
         self._identity = settings | {"vetoes": sorted(vetoes_in_force(settings))}
         use_threads(settings["threads"])
-        self.trainer = _trainer(settings, folder, rank)
+        self.trainer = build_trainer(settings, folder, rank)
         self._saved: dict[str, Any] = {}
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Has the folder to itself, and ends on all ranks together."""
-        lock = locked(self.checkpoint)
-        try:
-            if self.leads:
-                lock.acquire(LOCK_SECONDS)
-                for left_by_a_kill in self.folder.glob(".*.partial"):
-                    left_by_a_kill.unlink()
-        except Timeout:
-            raise SemaugError(
-                f"Another job is training in {self.folder}. End it, or set another output_dir."
-            ) from None
-        try:
-            team.meet()
-            self._read_folder()
-            yield
-            team.meet()
-        finally:
-            close_loggers(self.trainer)
-            lock.release()
+        with claimed(self.folder) if self.leads else nullcontext():
+            try:
+                team.meet()
+                self._read_folder()
+                yield
+                team.meet()
+            finally:
+                close_loggers(self.trainer)
 
     def check(self, data: ResumableData) -> int:
         """Refuses data that the checkpoint wasn't trained on. Gives the batches that are done."""
@@ -117,7 +99,7 @@ class Run:
 
     def _read_folder(self) -> None:
         if self.checkpoint.exists():
-            self._check_same()
+            check_same(self.folder, self._identity, FREE)
             contents = read_checkpoint(self.checkpoint)
             self._saved = without(contents, "state_dict", "optimizer_states")
         if len(set(team.gathered(self._saved.get("global_step")))) > 1:
@@ -126,20 +108,8 @@ class Run:
                 "folder that all nodes share."
             )
 
-    def _check_same(self) -> None:
-        before = dict(flat(read_json(self._record))) if self._record.exists() else {}
-        now = dict(flat(self._identity))
-        # Where a chunk's frames attend to each other, its size shapes their pixels.
-        free = FREE if now.get("editor.whole_chunk") else (*FREE, "editor.batch_size")
-        changed = [key for key in before | now if before.get(key) != now.get(key)]
-        if changed := [key for key in changed if not key.startswith(free)]:
-            raise SemaugError(
-                f"{self.folder} holds a run that differs in {listing(changed, 4)}. "
-                "Set output_dir to a new folder, or repeat that run's settings to go on with it."
-            )
 
-
-def _trainer(settings: Settings, folder: Path, rank: Rank) -> Trainer:
+def build_trainer(settings: Settings, folder: Path, rank: Rank) -> Trainer:
     options = settings["trainer"]
     if "strategy" in options:
         raise SemaugError("Leave out trainer.strategy. trainer=ddp trains on every GPU.")

@@ -83,12 +83,12 @@ class VariantStore:
         self._editing = threading.Lock()
 
     def variants(self, episode: Episode) -> list[Variant]:
-        return self._keyed(episode, self.imagination.edits(episode))
+        return self.keyed(episode, self.imagination.edits(episode))
 
     def again(self, variant: Variant, turn: int) -> Variant:
         """The same edit with another seed."""
         edit = replace(variant.edit, seed=seed_of(variant.edit.seed, "again", turn))
-        return self._keyed(variant.source, [edit])[0]
+        return self.keyed(variant.source, [edit])[0]
 
     def path(self, variant: Variant) -> Path:
         return self.cache.shard(variant.key)
@@ -137,7 +137,7 @@ class VariantStore:
             ).save(self.cache)
             return Outcome(variant, rejected, fresh=True)
 
-    def _keyed(self, episode: Episode, edits: Sequence[Edit]) -> list[Variant]:
+    def keyed(self, episode: Episode, edits: Sequence[Edit]) -> list[Variant]:
         shared = key_of(episode_key(episode), self.imagination.description, asdict(self.codec))
         return [Variant(episode, edit, key_of(shared, asdict(edit))) for edit in edits]
 

@@ -14,7 +14,7 @@ from semaug.editors import small_network
 from semaug.editors.base import Crops
 from semaug.editors.loop import Denoiser, to_pixels, to_tensors
 from semaug.editors.tiling import spread_swatch
-from semaug.editors.vocabulary import OBJECTS, SHAPES, SURFACES, unknown_words
+from semaug.editors.vocabulary import RECOLOURED, SHAPES, SURFACES, unknown_words
 from semaug.language.encoder import SentenceEncoder, sentence_encoder
 from semaug.store.codec import resize
 from semaug.store.keys import file_key
@@ -58,7 +58,7 @@ class SmallEditor:
     def inpaint(
         self, images: Pixels, masks: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
     ) -> Pixels:
-        self._check(prompt, OBJECTS)
+        self._check(prompt, RECOLOURED)
         return self._paint(images, masks, prompt, seeds, anchors)[..., :3]
 
     def insert(

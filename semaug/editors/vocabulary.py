@@ -68,6 +68,8 @@ THINGS = {
 SHAPES = tuple(name for shape, (_, *names) in THINGS.items() for name in (shape, *names))
 # Recolouring keeps the outline, so it takes names whose shape was never drawn.
 OBJECTS = (*SHAPES, "lid", "toy", "apple", "marker", "object")
+# And some that no caption held, which it was seen to recolour as well.
+RECOLOURED = (*OBJECTS, "lemon", "plum", "chair")
 SURFACES = (*TABLES, *ROOMS, "and", *(name for names in PATTERNS.values() for name in names))
 
 

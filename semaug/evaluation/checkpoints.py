@@ -12,8 +12,8 @@ from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report
 from semaug.evaluation.rollouts import Rollouts, roll_out
 from semaug.models.base import EpisodeModel
+from semaug.models.controller import Controller
 from semaug.models.policy import Policy
-from semaug.models.rt1 import RT1
 from semaug.models.success_detector import SuccessDetector
 from semaug.sim import SCENES
 from semaug.store.keys import recording_keys
@@ -31,7 +31,7 @@ def evaluate(
     if simulator and not rollouts.tasks:
         rollouts = replace(rollouts, tasks=model.origin["tasks"])
 
-    if isinstance(model, RT1):
+    if isinstance(model, Controller):
         policy = Policy(model)
         if simulator:
             roll_out(policy, simulator, rollouts, folder, report)
@@ -73,6 +73,8 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
     count = len(origin.get("trained_on", ()))
     if dataset := origin.get("dataset"):
         source = f"{counted(count, 'recorded episode')} from {dataset['path']}"
+    elif method := origin.get("agent"):
+        source = f"{counted(count, 'simulated clip')} that an agent extracted with method={method}"
     else:
         source = counted(count, "simulated demonstration" if origin.get("env") else "episode")
     used = {"Trained on": source, "Recipe": "none"}

@@ -13,7 +13,10 @@ from semaug.store.files import atomic
 
 SEEDS = ("seed", "augment.seed")
 # Left to results.csv, unless there is nothing else to show.
-DETAILS = ("edits/", "action/mae/", "action/mae_still/", "precision/", "recall/", "f1/", "auroc/")
+DETAILS = (
+    *("edits/", "action/mae/", "action/mae_still/", "precision/", "recall/", "f1/", "auroc/"),
+    *("curve/", "backward/", "clips/", "labels/"),
+)
 
 
 @dataclass(frozen=True)

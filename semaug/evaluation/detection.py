@@ -11,7 +11,7 @@ from semaug.episode import Episode
 from semaug.errors import counted
 from semaug.evaluation.report import Report, Table
 from semaug.models.detector import Detector
-from semaug.models.judging import Judged, Pair
+from semaug.models.judging import UNKNOWN, Judged, Pair
 from semaug.models.success_detector import SuccessDetector
 from semaug.progress import progress
 from semaug.store.files import atomic
@@ -38,6 +38,7 @@ def score_detector(
     scores, pairs = (torch.cat(part) for part in zip(*parts, strict=True))
     # Of another task's episodes only the ends count, since their early frames are easy.
     kept = (pairs != Pair.ANOTHER_TASK) | (torch.arange(len(pairs)) % 2 == 1)[:, None]
+    kept &= pairs != UNKNOWN
     judged = {
         labels.get(task, task): one
         for n, task in enumerate(tasks)

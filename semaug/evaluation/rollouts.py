@@ -1,6 +1,6 @@
 """Closed-loop success in a simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,7 @@ from semaug.progress import progress
 from semaug.sim import SCENES, make_env
 from semaug.store.files import atomic
 from semaug.store.keys import key_of
+from semaug.video import Floats
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def roll_out(
             wins = 0
             for number in progress(range(plan.episodes), f"Rolling out {label}"):
                 env.render_mode = "rgb_array_list" if number < plan.videos else None
-                success = _attempt(policy, env, instruction, SCENES[plan.scenes] + number)
+                success = attempt(policy, env, instruction, SCENES[plan.scenes] + number)
                 wins += success
                 if env.render_mode:
                     task = label if label.isidentifier() else key_of(label)
@@ -83,13 +84,22 @@ def interval(wins: int, tries: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
+def attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
     seen, _ = env.reset(seed=scene, options={"instruction": instruction})
-    cameras = policy.spec.cameras_among(seen["frames"])
-    policy.reset()
+    act = acting(policy)
     while True:
-        frames = {ours: seen["frames"][theirs] for ours, theirs in cameras.items()}
-        action = policy.act(frames, seen["instruction"], seen["state"])
-        seen, _, done, out_of_time, info = env.step(action)
+        seen, _, done, out_of_time, info = env.step(act(seen))
         if done or out_of_time:
             return bool(info["success"])
+
+
+def acting(policy: Policy) -> Callable[[Mapping[str, Any]], Floats]:
+    """For one episode: from a simulator's observation to the action."""
+    policy.reset()
+
+    def act(seen: Mapping[str, Any]) -> Floats:
+        cameras = policy.spec.cameras_among(seen["frames"])
+        frames = {ours: seen["frames"][theirs] for ours, theirs in cameras.items()}
+        return policy.act(frames, seen["instruction"], seen.get("state"))
+
+    return act

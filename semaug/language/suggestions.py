@@ -32,7 +32,7 @@ def suggest(request: str, llm: LLM | None) -> list[str]:
         question = f"{missing} {kind}"
         if prompts:
             question += f", other than: {'; '.join(prompts.values())}"
-        for item in _items(llm.ask(few_shot(JOB, EXAMPLES, question), 20 * missing)):
+        for item in list_items(llm.ask(few_shot(JOB, EXAMPLES, question), 20 * missing)):
             prompts.setdefault(tuple(words(item)), item)
     if not prompts:
         raise SemaugError(f"The LLM listed no {kind}. Use a larger one, or set augment.prompts.")
@@ -41,7 +41,7 @@ def suggest(request: str, llm: LLM | None) -> list[str]:
     return list(prompts.values())[:count]
 
 
-def _items(reply: str) -> list[str]:
+def list_items(reply: str) -> list[str]:
     """Only lines with a bullet or a number count, which leaves out "Here are...:"."""
     lines = re.findall(r"(?m)^\s*(?:[-*•]|\d+[.)])\s+(.+)$", reply)
     items = (" ".join(line.replace("*", "").strip(" \r\"'.,").split()) for line in lines)

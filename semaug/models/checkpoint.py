@@ -15,6 +15,7 @@ from semaug.store.files import atomic
 
 KINDS = {
     "rt1": ("semaug.models.rt1", "RT1"),
+    "resnet": ("semaug.models.resnet", "ResNetPolicy"),
     "success_detector": ("semaug.models.success_detector", "SuccessDetector"),
 }
 

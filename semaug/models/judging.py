@@ -21,6 +21,10 @@ class Pair(IntEnum):
     ANOTHER_TASK = 3
 
 
+# In place of a Pair, where a frame may or may not show the text.
+UNKNOWN = -1
+
+
 @dataclass(frozen=True)
 class Judged:
     """Scores (N,), and the Pair (N,) that each is for."""

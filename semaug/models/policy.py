@@ -1,4 +1,4 @@
-"""A trained RT-1, one step at a time, in the dataset's own units."""
+"""A trained policy, one step at a time, in the dataset's own units."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from torch import Tensor
 from semaug.errors import SemaugError, listing
 from semaug.graphs import Replayed
 from semaug.models.checkpoint import load_model
-from semaug.models.rt1 import RT1
+from semaug.models.controller import Controller
 from semaug.store.codec import Codec
 from semaug.store.pretrained import best_device
 from semaug.video import Floats, Pixels
@@ -33,11 +33,11 @@ class Policy:
         chunk: How many steps it plans at once.
     """
 
-    def __init__(self, model: RT1) -> None:
+    def __init__(self, model: Controller) -> None:
         self._model = model.eval()
         self.spec, self.chunk = model.spec, model.window.chunk
         self._codec = Codec(**model.origin.get("codec", {}))
-        self._look, self._transform = Replayed(model.look), Replayed(model.transformer)
+        self._look, self._decide = Replayed(model.look), Replayed(model.decide)
         self.reset()
 
     def reset(self) -> None:
@@ -75,8 +75,7 @@ class Policy:
         model = self._model
         moments = list(self._history)[:: -model.window.stride][::-1]
         tokens = torch.cat([self._tokens(moment, instruction) for moment in moments], dim=1)
-        bins = self._transform(tokens)[0, -1].argmax(-1)
-        return model.actions.decode(bins, moments[-1].state).cpu().numpy()
+        return model.actions.decode(self._decide(tokens)[0], moments[-1].state).cpu().numpy()
 
     def _tokens(self, moment: _Moment, instruction: str) -> Tensor:
         """(1, 1, N, D). A frame is encoded once, however many windows it is part of."""
@@ -84,7 +83,7 @@ class Policy:
             model, size = self._model, self._model.window.image_size
             views = np.stack([self._codec.as_trained_on(frame, size) for frame in moment.frames])
             frames = torch.from_numpy(views).to(model.device)[None, None]
-            seen = self._look(frames, model.text.sentences([instruction]).to(model.device))
+            seen = self._look(frames, model.read([instruction]))
             moment.tokens = model.with_state(seen, moment.state[None, None])
         return moment.tokens
 
@@ -102,6 +101,6 @@ class Policy:
 def load_policy(checkpoint: str | PathLike[str], device: str | None = None) -> Policy:
     """The policy in a checkpoint of `semaug train`, on `device` or else the GPU if there is one."""
     model = load_model(checkpoint)
-    if not isinstance(model, RT1):
+    if not isinstance(model, Controller):
         raise SemaugError(f"{checkpoint} holds a {model.kind}. Give the checkpoint of a policy.")
     return Policy(model.to(best_device(device)))

@@ -15,7 +15,8 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.language.encoder import MINILM, SentenceEncoder, sentence_encoder
 from semaug.models.actions import BINS, Coding, Dimension, fit_actions, fit_state
-from semaug.models.base import EpisodeModel, Optimiser
+from semaug.models.base import Optimiser
+from semaug.models.controller import Controller, acting_spec
 from semaug.models.image_tokens import FilmEfficientNet, TokenLearner
 from semaug.models.instruction import InstructionEmbedding
 from semaug.models.transformer import ActionTransformer, Layer
@@ -51,7 +52,7 @@ class Architecture:
     text_encoder: str = MINILM
 
 
-class RT1(EpisodeModel):
+class RT1(Controller):
     """Build one with `for_episodes`. The constructor takes what a checkpoint holds."""
 
     kind = "rt1"
@@ -128,11 +129,7 @@ class RT1(EpisodeModel):
                 episodes, most bins would otherwise never be seen.
             imagined_instructions: Those that training will add to the episodes' own.
         """
-        if not (spec := Spec.of(episodes[0])).action_names:
-            raise SemaugError(
-                "A policy needs actions, and plain videos have none. They serve for "
-                "model=success_detector and for `semaug preview`."
-            )
+        spec = acting_spec(episodes[0])
         stride = max(1, round((spec.fps or RATE) / RATE)) if stride is None else stride
         chunk = stride if chunk is None else chunk
         if min(stride, chunk) < 1:
@@ -161,11 +158,12 @@ class RT1(EpisodeModel):
 
     def tokenise(self, frames: Tensor, instructions: Sequence[str], state: Tensor) -> Tensor:
         """Frames (B, T, K, H, W, 3) and state (B, T, S) to (B, T, N, D), each frame on its own."""
-        sentences = self.text.sentences(instructions).to(self.device)
-        return self.with_state(self.look(frames, sentences), state)
+        return self.with_state(self.look(frames, self.read(instructions)), state)
+
+    def read(self, instructions: Sequence[str]) -> Tensor:
+        return self.text.sentences(instructions).to(self.device)
 
     def look(self, frames: Tensor, sentences: Tensor) -> Tensor:
-        """The cameras' tokens alone, for the instructions' vectors (B, D)."""
         batch, length, cameras = frames.shape[:3]
         text = repeat(self.embed_text(sentences), "b d -> (b t k) d", t=length, k=cameras)
         grid = self.backbone(rearrange(frames, "b t k h w c -> (b t k) h w c"), text)
@@ -176,6 +174,9 @@ class RT1(EpisodeModel):
             return tokens
         scaled = (4 * self.state.scale(state, state) - 2).clamp(-4, 4)
         return torch.cat([tokens, self.embed_state(scaled)[:, :, None]], dim=2)
+
+    def decide(self, tokens: Tensor) -> Tensor:
+        return self.transformer(tokens)[:, -1].argmax(-1)
 
     def forward(self, batch: Mapping[str, Any]) -> Tensor:
         """Logits (B, T, C, A, 256)."""

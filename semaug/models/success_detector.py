@@ -15,7 +15,7 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.language.rewrite import reversed_relation
 from semaug.models.base import EpisodeModel, Optimiser
-from semaug.models.judging import Judged, Pair
+from semaug.models.judging import UNKNOWN, Judged, Pair
 from semaug.models.towers import pretrained_towers, towers_of
 from semaug.spec import Spec
 from semaug.windows import Ends
@@ -56,12 +56,15 @@ class SuccessDetector(EpisodeModel):
         early: float = 0.4,
         late: float = 0.05,
         imagined_instructions: Sequence[str] = (),
+        subgoals: Mapping[str, Sequence[str]] | None = None,
     ) -> "SuccessDetector":
         """
         Args:
             clip: The model to start from: a Hugging Face id, a folder, or "resnet18+minilm".
             early, late: The shares of an episode that are surely before its goal, and at it.
             imagined_instructions: Those that training will add to the episodes' own.
+            subgoals: For a task, those that are reached on the way. Its early frames are no
+                negatives for them.
         """
         if not (early > 0 and late > 0 and early + late <= 1):
             raise SemaugError("model.early and model.late are shares above 0, of 1 at most in all.")
@@ -77,6 +80,7 @@ class SuccessDetector(EpisodeModel):
             "late": late,
             "spec": replace(Spec.of(episodes[0]), state_names=()).to_dict(),
             "instructions": [text for text, _ in texts.most_common(OTHER_INSTRUCTIONS)],
+            "subgoals": {task: list(steps) for task, steps in (subgoals or {}).items()},
             # Many datasets have a success column that nobody filled in.
             "labelled": any(episode.success for episode in episodes),
         }
@@ -94,6 +98,7 @@ class SuccessDetector(EpisodeModel):
         texts = with_reversed(batch["instruction"])
         pairs = self.pairs(batch["instruction"], batch["failed"], texts).ravel()
         logits = SHARPNESS * (self(batch["frames"], texts).ravel() - self.offset)
+        logits, pairs = logits[pairs != UNKNOWN], pairs[pairs != UNKNOWN]
         goals, weights = (pairs == Pair.GOAL).float(), Judged(logits, pairs).weights.float()
         loss = F.binary_cross_entropy_with_logits(logits, goals, weights, reduction="sum")
         self.log("train/loss", loss, prog_bar=True)
@@ -105,7 +110,7 @@ class SuccessDetector(EpisodeModel):
         texts = list(dict.fromkeys([*others, *batch["instruction"]]))
         pairs = self.pairs(batch["instruction"], batch["failed"], texts)
         is_other = torch.arange(len(texts), device=self.device) < len(others)
-        counted = (pairs != Pair.ANOTHER_TASK) | is_other
+        counted = ((pairs != Pair.ANOTHER_TASK) | is_other) & (pairs != UNKNOWN)
         self.val_scores.update(self(batch["frames"], texts)[counted])
         self.val_pairs.update(pairs[counted])
 
@@ -132,6 +137,9 @@ class SuccessDetector(EpisodeModel):
         late = torch.where(failed & self.settings["labelled"], Pair.FAILURE, Pair.GOAL)[:, None]
         late = torch.where(own[:, 0].to(failed.device), late, Pair.ANOTHER_TASK)
         early = torch.where(late == Pair.ANOTHER_TASK, late, Pair.EARLIER_FRAME)
+        steps = [self.settings["subgoals"].get(one, ()) for one in instructions]
+        on_the_way = torch.tensor([[text in one for text in texts] for one in steps])
+        early = early.masked_fill(on_the_way.to(early.device), UNKNOWN)
         return torch.stack([early, late], dim=1)
 
     def _calibrate(self) -> dict[str, float]:

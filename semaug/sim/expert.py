@@ -1,6 +1,6 @@
 """Recordings of a simulator: of whoever acts in it, and of its expert."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,20 @@ from semaug.video import Floats
 Actor = Callable[[Observation], Floats | None]
 
 
-def collect(env: Simulator, episodes: int, first_scene: int = 0) -> list[Episode]:
-    """Successful demonstrations, with the simulator's masks."""
+def collect(
+    env: Simulator,
+    episodes: int,
+    first_scene: int = 0,
+    tasks: Sequence[str] = (),
+    whole: bool = False,
+) -> list[Episode]:
+    """Successful demonstrations, with the simulator's masks, of its own tasks or of these."""
+    tasks = tasks or env.tasks
     scenes = iter(range(first_scene, first_scene + min(2 * episodes + 10, SCENES["validation"])))
-    attempts = (record(env, scene, lambda _: env.expert(env.goal)) for scene in scenes)
+    attempts = (
+        record(env, scene, lambda _: env.expert(env.goal), tasks[scene % len(tasks)], whole=whole)
+        for scene in scenes
+    )
     successes = (episode for episode in attempts if episode.success)
     found = [episode for _, episode in zip(progress(range(episodes), "Collecting"), successes)]  # noqa: B905
     if len(found) < episodes:
@@ -34,16 +44,18 @@ def record(
     act: Actor,
     instruction: str | None = None,
     watch: Callable[[], None] = lambda: None,
+    whole: bool = False,
 ) -> Episode:
     """The robot slips a little, and the recorded action is the one that was meant.
 
     Args:
         watch: Called at every frame that is kept.
+        whole: Keeps the frame after the last action, even where the one before shows the goal.
     """
     options = {"instruction": instruction} if instruction else None
     seen, info = env.reset(seed=scene, options=options)
     observations, masks, actions, over = [], [], [], False
-    while not over or env.shows_goal_last:
+    while not over or whole or env.shows_goal_last:
         observations.append(seen)
         masks.append(env.masks())
         watch()

@@ -11,6 +11,7 @@ KINDS = {
     "regions": "npz",
     "verdicts": "json",
     "replies": "json",
+    "detectors": "ckpt",
 }
 
 
@@ -41,6 +42,9 @@ class Cache:
 
     def reply(self, key: str) -> Path:
         return self.path("replies", key)
+
+    def detector(self, key: str) -> Path:
+        return self.path("detectors", key)
 
     def path(self, kind: str, key: str) -> Path:
         return self.folder / "v1" / kind / key[:2] / f"{key}.{KINDS[kind]}"

@@ -75,7 +75,7 @@ def items(cache: Cache) -> Iterator[Item]:
 def remove(cache: Cache, item: Item, whole: bool) -> int:
     """The bytes that are freed: the whole item's, or its partials'. None of one in the making."""
     # All that belongs to a variant is written under its shard's lock.
-    guard = item.path if item.kind in ("masks", "replies") else cache.shard(item.key)
+    guard = item.path if item.kind in ("masks", "replies", "detectors") else cache.shard(item.key)
     try:
         with locked(guard).acquire(blocking=False):
             paths = [path for path in (*item.files * whole, *item.partials) if path.exists()]

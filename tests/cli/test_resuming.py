@@ -176,7 +176,7 @@ def test_what_would_change_the_run_is_refused_by_name(semaug, tiny, tmp_path, mo
     (video,) = (tmp_path / "dataset").rglob("*.mp4")
     lerobot.write_video(video, [lerobot.picture(0)] * 30)
     refused("frames, masks or labels have changed")
-    monkeypatch.setattr("semaug.cli.runs.LOCK_SECONDS", 0)
+    monkeypatch.setattr("semaug.cli.identity.LOCK_SECONDS", 0)
     with locked(tmp_path / "run/last.ckpt"):
         refused("Another job is training")
 

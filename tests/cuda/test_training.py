@@ -60,7 +60,7 @@ def test_a_policy_acts_as_it_does_on_a_cpu(random_sentences, tmp_path):
     for _ in range(3):
         # Rounding may tip a choice between two bins.
         assert np.isclose(replay(policy, episode), plain, atol=1e-5).mean() > 0.9
-    assert len(policy._transform._recordings) == 6
+    assert len(policy._decide._recordings) == 6
 
 
 def test_the_success_detector_trains(random_clip, tmp_path):

@@ -13,7 +13,7 @@ from semaug.editors.loop import to_pixels, to_tensors
 from semaug.editors.objects import repaint
 from semaug.editors.small import SmallEditor
 from semaug.editors.small_network import SHIPPED
-from semaug.editors.vocabulary import COLOURS, MATERIALS, OBJECTS, SURFACES, THINGS
+from semaug.editors.vocabulary import COLOURS, MATERIALS, RECOLOURED, SURFACES, THINGS
 from semaug.errors import Rejected
 from semaug.video import ArrayVideo
 from tests.support import toy
@@ -101,7 +101,7 @@ def test_the_docs_list_exactly_the_words_that_it_knows():
     text = (Path(__file__).parents[2] / "docs/editors.md").read_text("utf-8")
     rows = re.findall(r"^\| [A-Z][\w ]+ \| ([a-z][a-z, ()]+) \|$", text, re.MULTILINE)
     listed = {phrase.strip() for row in rows for phrase in re.split("[,()]", row)}
-    assert listed | {"and"} == {*COLOURS, *OBJECTS, *SURFACES}
+    assert listed | {"and"} == {*COLOURS, *RECOLOURED, *SURFACES}
 
 
 def test_batch_size_changes_no_pixel(editor):

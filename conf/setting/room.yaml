@@ -1,0 +1,10 @@
+# @package _global_
+tasks:
+  - put the yellow lemon on the red chair
+  - put the purple plum on the blue chair
+  - put the red apple on the gray chair
+detector:
+  examples:
+    - put the yellow lemon on the red chair
+    - put the purple plum on the blue chair
+    - pick up the yellow lemon

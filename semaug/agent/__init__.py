@@ -1,0 +1,1 @@
+"""DAAG: an agent that labels, edits and imitates its own experience, one task after another."""

@@ -1,0 +1,170 @@
+"""The agent's two memories, on disk. docs/agent.md has their formats."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semaug.data.plan import Stored
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.store.files import atomic, read_json, write_json
+
+FORMAT = 1
+FACTS = ("instruction", "fps", "success", "action_names", "action_units")
+
+
+class LifelongBuffer:
+    """Every episode, whatever came of it, and without loss, since any may be edited later.
+
+    An episode's last frame shows what its last action led to, and has no action of its own.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __contains__(self, name: str) -> bool:
+        return self._path(name).exists()
+
+    def add(self, name: str, episode: Episode, truth: Mapping[str, int]) -> None:
+        """
+        Args:
+            truth: The step at which each goal really first held. Only the audit reads it.
+        """
+        masks = episode.masks or {}
+        facts = {
+            "format": FORMAT,
+            **{fact: getattr(episode, fact) for fact in FACTS},
+            "cameras": {camera: list(masks.get(camera, ())) for camera in episode.frames},
+            "truth": dict(truth),
+        }
+        arrays: dict[str, Any] = {"facts": json.dumps(facts), "actions": episode.actions}
+        for number, camera in enumerate(episode.frames):
+            arrays[f"frames{number}"] = episode.frames[camera]
+            arrays[f"masks{number}"] = np.array(list(masks.get(camera, {}).values()), bool)
+        with atomic(self._path(name)) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, **arrays)
+
+    def episode(self, name: str) -> Episode:
+        facts, arrays = self._read(name)
+        cameras = list(enumerate(facts["cameras"].items()))
+        known = {fact: facts[fact] for fact in FACTS}
+        return Episode(
+            frames={camera: arrays[f"frames{n}"] for n, (camera, _) in cameras},
+            masks={
+                camera: dict(zip(labels, arrays[f"masks{n}"], strict=True))
+                for n, (camera, labels) in cameras
+            },
+            actions=arrays["actions"],
+            name=name,
+            **{key: tuple(one) if isinstance(one, list) else one for key, one in known.items()},
+        )
+
+    def truth(self, name: str) -> dict[str, int]:
+        return dict(self._read(name)[0]["truth"])
+
+    def _read(self, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        path = self._path(name)
+        try:
+            with np.load(path, allow_pickle=False) as file:
+                arrays = dict(file)
+            facts = json.loads(str(arrays["facts"]))
+        # A changed byte in a header can raise nearly anything.
+        except Exception as error:
+            raise _damaged(path) from error
+        return _checked(facts, path), arrays
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{name}.npz"
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The steps of an episode that lead to a goal.
+
+    Attributes:
+        achieved: What the episode really did. If that is another goal, the clip is imagined.
+    """
+
+    goal: str
+    achieved: str
+    steps: int
+
+    @property
+    def imagined(self) -> bool:
+        return self.goal != self.achieved
+
+
+@dataclass
+class Gain:
+    """What one episode gave to one task.
+
+    Attributes:
+        rejected: The gate's reason for each edit that failed.
+    """
+
+    clips: list[Clip] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)
+
+
+class TaskBuffer:
+    """The clips that one task is learned from, as shards, with a note for each episode seen."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def gain(self, name: str) -> Gain | None:
+        """None if the episode hasn't been looked through, or a clip of it is gone."""
+        if (note := read_note(self._note(name))) is None:
+            return None
+        gain = Gain([Clip(**one) for one in note["clips"]], note["rejected"])
+        whole = all(self.path(name, place).exists() for place in range(len(gain.clips)))
+        return gain if whole else None
+
+    def add(self, name: str, gain: Gain, shards: Iterable[Path]) -> None:
+        """Copies the clips' shards, so that pruning the cache costs the agent nothing."""
+        for place, shard in enumerate(shards):
+            with atomic(self.path(name, place)) as partial:
+                shutil.copyfile(shard, partial)
+        write_note(self._note(name), asdict(gain))
+
+    def stored(self, gains: Mapping[str, Gain], imagined: bool) -> list[Stored]:
+        return [
+            Stored(self.path(name, place), clip.steps)
+            for name, gain in gains.items()
+            for place, clip in enumerate(gain.clips)
+            if clip.imagined == imagined
+        ]
+
+    def path(self, name: str, place: int) -> Path:
+        return self.folder / f"{name}-{place}.tar"
+
+    def _note(self, name: str) -> Path:
+        return self.folder / f"{name}.json"
+
+
+def write_note(path: Path, facts: Mapping[str, Any]) -> None:
+    write_json(path, {"format": FORMAT, **facts})
+
+
+def read_note(path: Path) -> dict[str, Any] | None:
+    try:
+        return _checked(read_json(path), path)
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path) from error
+
+
+def _checked(facts: dict[str, Any], path: Path) -> dict[str, Any]:
+    if facts["format"] > FORMAT:
+        raise SemaugError(f"{path} is from a later version of semaug. Upgrade to read it.")
+    return facts
+
+
+def _damaged(path: Path) -> SemaugError:
+    return SemaugError(f"{path} is damaged. Delete it, and the same command makes it again.")

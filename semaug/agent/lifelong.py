@@ -1,0 +1,227 @@
+"""DAAG's loop: fine-tune the detector, extract from the past, explore, and imitate.
+
+Every step leaves a file, and is skipped if that file is there. So the same call goes on after a
+kill, and gives what it would have given without one.
+"""
+
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from semaug.agent.buffers import Gain, LifelongBuffer, TaskBuffer, read_note, write_note
+from semaug.agent.exploration import Exploration, Given, demonstrate
+from semaug.agent.hindsight import Hindsight, Swapper
+from semaug.agent.imitation import Imitation
+from semaug.agent.labels import Labeller, Teaching, audit
+from semaug.agent.results import Score
+from semaug.errors import SemaugError, listing
+from semaug.evaluation.rollouts import Rollouts, attempt
+from semaug.language.planner import as_taught, possible_goals, subgoals
+from semaug.models.policy import load_policy
+from semaug.progress import progress
+from semaug.sim import SCENES
+from semaug.sim.base import Simulator
+from semaug.store.cache import Cache
+from semaug.store.files import atomic
+from semaug.store.keys import key_of, seed_of
+
+log = logging.getLogger(__name__)
+
+# DAAG, and the baselines of its paper.
+METHODS = ("daag", "subgoals", "plain", "conditioned")
+
+
+@dataclass
+class _Task:
+    """
+    Attributes:
+        gains: By the name of each episode that was looked through for it.
+    """
+
+    number: int
+    text: str
+    goals: list[str]
+    buffer: TaskBuffer
+    gains: dict[str, Gain] = field(default_factory=dict)
+
+
+class Agent:
+    """
+    Args:
+        simulator: The settings of `env`, which its policies record for `semaug eval`.
+        method: "subgoals" edits no episode for the policy. "plain" has only the final reward.
+            So has "conditioned", which trains one policy on the successes of all tasks.
+        rollouts: How many of which scenes each policy is scored on. That changes no later step.
+    """
+
+    def __init__(
+        self,
+        env: Simulator,
+        simulator: Mapping[str, Any],
+        folder: Path,
+        cache: Cache,
+        swapper: Swapper,
+        teaching: Teaching,
+        imitation: Imitation,
+        exploration: Exploration,
+        given: Given,
+        rollouts: Rollouts,
+        method: str = "daag",
+        seed: int = 0,
+    ) -> None:
+        if method not in METHODS:
+            raise SemaugError(f"There is no method {method!r}. Choose from {listing(METHODS)}.")
+        self.env, self.simulator, self.folder, self.cache = env, simulator, folder, cache
+        self.swapper, self.teaching, self.imitation = swapper, teaching, imitation
+        self.exploration, self.given, self.rollouts = exploration, given, rollouts
+        self.method, self.seed = method, seed
+        self.detects = method in ("daag", "subgoals")
+        self.hindsight = Hindsight(swapper if method == "daag" else None, cache, imitation.codec)
+        self.memory = LifelongBuffer(folder / "buffer")
+        self._past: list[str] = []
+        self._labellers: list[Labeller] = []
+
+    def check(self, texts: Sequence[str]) -> None:
+        """Refuses tasks that it couldn't be set."""
+        for text in (*texts, *self.teaching.examples):
+            self.env.reset(options={"instruction": text})
+        for text in texts:
+            self.given.tasks(self.env, text, texts)
+
+    def learn(self, texts: Sequence[str]) -> list[Score]:
+        """After each task it trains the earlier ones again, on all that it has seen by then."""
+        self.check(texts)
+        tasks, scores = list[_Task](), list[Score]()
+        self._past, self._labellers = [], []
+        for stage, text in enumerate(texts, 1):
+            tasks.append(task := self._plan(stage, text))
+            log.info("Task %d: %s", stage, ", then ".join(task.goals))
+            if self.detects:
+                self._teach([goal for one in tasks for goal in one.goals])
+            for name, shown in progress(
+                self.given.tasks(self.env, text, texts).items(), "Receiving"
+            ):
+                self._past.append(name := f"{stage}-{name}")
+                if name not in self.memory:
+                    self.memory.add(name, *demonstrate(self.env, shown, seed_of(self.seed, name)))
+            policy, done = None, 0
+            for count in self.exploration.rounds():
+                self._explore(task, range(done, count), policy)
+                policy, done = self._train(task), count
+                scores.append(self._score(task, policy, stage, count))
+            scores += [self._score(one, self._train(one), stage, done) for one in tasks[:-1]]
+        return scores
+
+    def label_errors(self) -> dict[str, float]:
+        """The detector's labels of the last `learn`, against the simulator's truth."""
+        pairs = []
+        for labeller in self._labellers:
+            judged = set(labeller.goals) & self.env.goals.keys()
+            for name in self._past:
+                if (labels := labeller.known(name)) is not None:
+                    both = labels, self.memory.truth(name)
+                    said, true = ({g: one[g] for g in judged & one.keys()} for one in both)
+                    pairs.append((said, true))
+        return audit(pairs) if pairs else {}
+
+    def _plan(self, number: int, text: str) -> _Task:
+        steps = subgoals(text, self.swapper.llm)[:-1] if self.detects else []
+        goals = [*dict.fromkeys(self._detectable(steps)), text]
+        folder = "all" if self.method == "conditioned" else str(number)
+        return _Task(number, text, goals, TaskBuffer(self.folder / "tasks" / folder / "buffer"))
+
+    def _detectable(self, goals: Sequence[str]) -> list[str]:
+        options = self.teaching.examples, self.swapper.llm, self.swapper.swaps
+        taught = {goal: as_taught(goal, *options) for goal in goals}
+        if lost := [goal for goal, caption in taught.items() if caption is None]:
+            log.warning(
+                "No swap turns one of detector.examples into %s, so the detector can't learn that.",
+                listing(lost),
+            )
+        return [caption for caption in taught.values() if caption]
+
+    def _teach(self, wanted: Sequence[str]) -> None:
+        """Anew, whenever there is a goal that the detector doesn't know."""
+        possible = possible_goals(wanted, self.env.objects, self.swapper.llm)
+        goals = sorted({*self._detectable(possible)})
+        if not goals or (self._labellers and self._labellers[-1].goals == goals):
+            return
+        folder = self.folder / "detectors" / str(len(self._labellers) + 1)
+        if not (checkpoint := folder / "last.ckpt").exists():
+            log.info("Teaching the detector %d goals.", len(goals))
+            means = self.env, self.swapper, self.cache, self.imitation.trainers
+            _copy(self.teaching.teach(goals, *means), checkpoint)
+        self._labellers.append(Labeller(checkpoint, goals, folder / "labels"))
+
+    def _explore(self, task: _Task, numbers: range, checkpoint: Path | None) -> None:
+        policy = None
+        for number in progress(numbers, "Exploring"):
+            self._past.append(name := f"{task.number}-tried{number:05d}")
+            if name not in self.memory:
+                policy = policy or (load_policy(checkpoint) if checkpoint else None)
+                options = task.text, number, policy, seed_of(self.seed, name)
+                self.memory.add(name, *self.exploration.play(self.env, *options))
+
+    def _extract(self, task: _Task, name: str) -> Gain:
+        episode = self.memory.episode(name)
+        labels = self._labellers[-1].achieved(episode) if self._labellers else {}
+        # Of an episode's own task, the reward knows better than the detector.
+        achieved = {episode.instruction: len(episode) - 1} if episode.success else {}
+        achieved |= {goal: step for goal, step in labels.items() if goal != episode.instruction}
+        goals = [episode.instruction] if self.method == "conditioned" else task.goals
+        gain, shards = self.hindsight.extract(episode, achieved, goals, goals[-1])
+        task.buffer.add(name, gain, shards)
+        return gain
+
+    def _train(self, task: _Task) -> Path | None:
+        """The policy for all that can be extracted so far, or None while that is nothing."""
+        for name in progress(self._past[len(task.gains) :], "Extracting"):
+            task.gains[name] = task.buffer.gain(name) or self._extract(task, name)
+        real, imagined = (task.buffer.stored(task.gains, kind) for kind in (False, True))
+        if not (real or imagined):
+            return None
+        key = key_of([one.path.name for one in (*real, *imagined)])
+        if not (path := task.buffer.folder.with_name("policies") / f"{key}.ckpt").exists():
+            origin = {
+                "env": dict(self.simulator),
+                "tasks": {"seen": task.text},
+                "agent": self.method,
+                "imagination": self.swapper.toward(task.goals).description if imagined else None,
+            }
+            self.imitation.train(real, imagined, origin, self.seed, path)
+        return path
+
+    def _score(self, task: _Task, checkpoint: Path | None, stage: int, episodes: int) -> Score:
+        clips = [clip for gain in task.gains.values() for clip in gain.clips]
+        imagined = sum(clip.imagined for clip in clips)
+        score = Score(
+            *(task.number, task.text, stage, episodes),
+            wins=self._wins(task, checkpoint) if checkpoint else 0,
+            tries=self.rollouts.episodes,
+            real=len(clips) - imagined,
+            imagined=imagined,
+            rejected=sum(len(gain.rejected) for gain in task.gains.values()),
+        )
+        if checkpoint:
+            _copy(checkpoint, self.folder / "tasks" / str(task.number) / "last.ckpt")
+        log.info("%s", score)
+        return score
+
+    def _wins(self, task: _Task, checkpoint: Path) -> int:
+        scenes = [SCENES[self.rollouts.scenes] + n for n in range(self.rollouts.episodes)]
+        path = checkpoint.with_suffix(f".{key_of(task.text, scenes)[:8]}.json")
+        if (note := read_note(path)) is None:
+            policy = load_policy(checkpoint)
+            tries = (
+                attempt(policy, self.env, task.text, one) for one in progress(scenes, "Scoring")
+            )
+            write_note(path, note := {"wins": sum(tries)})
+        return int(note["wins"])
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic(target) as partial:
+        shutil.copyfile(source, partial)

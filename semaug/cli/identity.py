@@ -1,0 +1,60 @@
+"""A folder holds one experiment, and has one job at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import Timeout
+
+from semaug.cli.build import Settings, check_value
+from semaug.cli.mistakes import flat
+from semaug.errors import SemaugError, listing
+from semaug.store.files import locked, read_json
+
+RECORD = "settings.json"
+# Whatever the command, a resumed run may differ in these, since it is still the same experiment.
+FREE = (
+    *("output_dir", "cache_dir", "rollouts.", "threads", "data.workers"),
+    *("editor.device", "masks.device", "llm.device", "llm.timeout", "llm.retries"),
+    *("trainer.log_every_n_steps", "trainer.enable_progress_bar", "trainer.profiler"),
+    *("trainer.val_check_interval", "trainer.callbacks", "trainer.accelerator"),
+)
+# A job that was just killed may take a moment to let go of its folder.
+LOCK_SECONDS = 5
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    lock = locked(folder / "last.ckpt")
+    try:
+        lock.acquire(LOCK_SECONDS)
+    except Timeout:
+        raise SemaugError(
+            f"Another job is training in {folder}. End it, or set another output_dir."
+        ) from None
+    try:
+        for left_by_a_kill in folder.glob(".*.partial"):
+            left_by_a_kill.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def check_same(folder: Path, settings: Settings, free: tuple[str, ...]) -> None:
+    """Refuses settings that differ from the folder's, other than in keys that start like `free`."""
+    before = dict(flat(read_json(folder / RECORD))) if (folder / RECORD).exists() else {}
+    now = dict(flat(settings))
+    # Where a chunk's frames attend to each other, its size shapes their pixels.
+    free = (*FREE, *free, *(() if now.get("editor.whole_chunk") else ["editor.batch_size"]))
+    changed = [key for key in before | now if before.get(key) != now.get(key)]
+    if changed := [key for key in changed if not key.startswith(free)]:
+        raise SemaugError(
+            f"{folder} holds a run that differs in {listing(changed, 4)}. "
+            "Set output_dir to a new folder, or repeat that run's settings to go on with it."
+        )
+
+
+def check_count(key: str, value: int) -> None:
+    check_value(key, value, int)
+    if not 0 <= value < 2**32:
+        raise SemaugError(f"{key} must be from 0 to {2**32 - 1}, not {value}.")

@@ -1,0 +1,115 @@
+"""`semaug lifelong`."""
+
+from pathlib import Path
+from typing import Any
+
+from lightning import Trainer
+
+from semaug.agent.lifelong import Agent
+from semaug.agent.results import summarise
+from semaug.cli.build import Settings, build
+from semaug.cli.cluster import Rank, is_alone
+from semaug.cli.identity import RECORD, check_count, check_same, claimed
+from semaug.cli.parts import build_llm, open_simulator, use_threads
+from semaug.cli.prompts import with_files
+from semaug.cli.runs import build_trainer
+from semaug.episode import Episode
+from semaug.errors import SemaugError
+from semaug.evaluation.report import Report
+from semaug.imagine.base import phrases
+from semaug.models.controller import Controller
+from semaug.sim.expert import collect
+from semaug.store.cache import Cache
+from semaug.store.files import read_json, write_json
+from semaug.words import made_with
+
+
+def run(settings: Settings, folder: Path) -> None:
+    settings = settings | {"tasks": _tasks(settings)}
+    check_count("seed", settings["seed"])
+    check_count("augment.seed", settings["augment"]["seed"])
+    use_threads(settings["threads"])
+    if not is_alone() or (
+        settings["trainer"]["devices"],
+        settings["trainer"].get("num_nodes", 1),
+    ) != (1, 1):
+        raise SemaugError("An agent lives in one process, on one device. Use trainer.devices=1.")
+    with open_simulator(settings) as env, claimed(folder):
+        agent = _agent(settings, env, folder)
+        _check_folder(settings, folder)
+        agent.check(settings["tasks"])
+        write_json(folder / RECORD, settings, indent=2)
+        scores = agent.learn(settings["tasks"])
+
+        report = Report(_used(agent))
+        summarise(scores, agent.label_errors(), folder, report)
+        for path in sorted(folder.glob("tasks/*/last.ckpt")):
+            report.files[f"Policy for task {path.parent.name}"] = path
+        report.save(folder)
+        report.show()
+
+
+def _tasks(settings: Settings) -> list[str]:
+    try:
+        return phrases("tasks", with_files(settings["tasks"]))
+    except SemaugError as error:
+        raise SemaugError(str(error).replace("augment.", "")) from error
+
+
+def _agent(settings: Settings, env: Any, folder: Path) -> Agent:
+    """Whatever can fail does so here, before anything that takes long."""
+
+    def trainers(**options: Any) -> Trainer:
+        changed = {"trainer": settings["trainer"] | options, "logger": None}
+        return build_trainer(settings | changed, folder, Rank())
+
+    def model(episodes: list[Episode]) -> Controller:
+        return build("model", settings["model"], episodes=episodes)
+
+    trainers()
+    if "resnet" not in (target := settings["model"]["_target_"]) and "rt1" not in target:
+        raise SemaugError(
+            "model is the agent's policy. Choose resnet, rt1 or a small one of those."
+        )
+    model(collect(env, 1))
+    parts = {name: build(name, settings[name]) for name in ("masks", "editor")}
+    swapper = build("augment", settings["augment"], **parts, llm=build_llm(settings))
+    swapper.toward(settings["tasks"])
+    if (rollouts := build("rollouts", settings["rollouts"])).episodes < 1:
+        raise SemaugError("rollouts.episodes must be 1 or more.")
+    return Agent(
+        env,
+        settings["env"],
+        folder,
+        Cache(str(settings["cache_dir"])),
+        swapper,
+        build("detector", settings["detector"]),
+        build("data", settings["data"], model=model, trainers=trainers),
+        build("explore", settings["explore"]),
+        build("given", settings["given"]),
+        rollouts,
+        settings["method"],
+        settings["seed"],
+    )
+
+
+def _check_folder(settings: Settings, folder: Path) -> None:
+    """An agent may be given more tasks, after those that it has had."""
+    if (folder / RECORD).exists():
+        before = read_json(folder / RECORD).get("tasks", [])
+        # Episodes of tasks that it is never set would otherwise change.
+        grows = settings["tasks"][: len(before)] == before and not settings["given"]["others"]
+        check_same(folder, settings, ("tasks",) if grows else ())
+
+
+def _used(agent: Agent) -> dict[str, str]:
+    guide = "guided by the simulator's state" if agent.exploration.guided else "random"
+    used = {
+        "Method": agent.method,
+        "Exploration": guide if agent.exploration.episodes else "none",
+        "Scored on": f"{agent.rollouts.episodes} fresh simulated {agent.rollouts.scenes} scenes",
+    }
+    if agent.detects:
+        used["Detector"] = agent.teaching.clip
+        used |= made_with(agent.swapper.toward(agent.teaching.examples).description, simulated=True)
+    return used

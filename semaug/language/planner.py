@@ -1,0 +1,108 @@
+"""A task's subgoals, and other goals that a scene allows: by rule, or from a checked LLM."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+from semaug.language.base import LLM, few_shot
+from semaug.language.compare import names_in, same_task, words
+from semaug.language.proposals import alike, route
+from semaug.language.rewrite import label, mentions, trade
+from semaug.language.suggestions import list_items
+
+log = logging.getLogger(__name__)
+
+MOST_STEPS, MOST_GOALS = 6, 64
+# For a task that moves one thing to another, what is first done to that thing.
+FIRST_STEP = {
+    **dict.fromkeys(("stack", "put", "place", "move"), "pick up"),
+    **dict.fromkeys(("push", "slide"), "touch"),
+}
+FURNITURE = frozenset(("chair", "table", "shelf", "drawer", "counter", "sink", "sofa", "bed"))
+
+DIVIDE = (
+    "List what a robot must achieve before it can finish the task, in order, one short "
+    "instruction a line. Each must show in a single picture, and use the task's names for things."
+)
+DIVISIONS = (
+    ("put the spoon in the bowl", "- pick up the spoon"),
+    ("put the pen in the drawer", "- open the drawer\n- pick up the pen"),
+    ("pick up the sponge", "none"),
+)
+IMAGINE = (
+    "List other goals like these that a robot might reach with the objects in its scene, one a "
+    "line, worded like the given ones."
+)
+IMAGININGS = (
+    (
+        "Goals: pick up the pen; put the pen in the mug\nObjects: pen, spoon, mug",
+        "- pick up the spoon\n- put the spoon in the mug",
+    ),
+)
+
+
+def subgoals(task: str, llm: LLM | None = None) -> list[str]:
+    """In order, the task itself last. The rule stands in for a reply that is of no use."""
+    names = names_in(task)
+    if llm is not None:
+        listed = list_items(llm.ask(few_shot(DIVIDE, DIVISIONS, " ".join(task.split())), 96))
+        steps = [one for one in dict.fromkeys(listed) if not same_task(one, task)]
+        if 0 < len(steps) <= MOST_STEPS and all(_is_about(one, names) for one in steps):
+            return [*steps, task]
+        if steps:
+            log.warning("The LLM's subgoals aren't about %r, so the rule's are used.", task)
+    first = FIRST_STEP.get(words(task)[0]) if len(names) == 2 else None
+    return [f"{first} the {names[0]}", task] if first else [task]
+
+
+def possible_goals(
+    goals: Sequence[str], objects: Sequence[str], llm: LLM | None = None
+) -> list[str]:
+    """The goals, then others that may be reached by chance among these objects."""
+    found = [other for goal in goals for other in islice(_alternatives(goal, objects), MOST_GOALS)]
+    if llm is not None:
+        question = f"Goals: {'; '.join(goals)}\nObjects: {', '.join(objects)}"
+        listed = list_items(llm.ask(few_shot(IMAGINE, IMAGININGS, question), 16 * MOST_GOALS))
+        found = [*(one for one in listed if _is_about(one, objects)), *found]
+    distinct: dict[tuple[str, ...], str] = {}
+    for goal in (*goals, *found):
+        distinct.setdefault(tuple(words(goal)), goal)
+    return list(distinct.values())[: max(MOST_GOALS, len(goals))]
+
+
+def as_taught(goal: str, captions: Sequence[str], llm: LLM | None, swaps: int) -> str | None:
+    """The goal in the words of examples that show it, as they are or swapped. None if none can."""
+    for caption in captions:
+        if same_task(caption, goal):
+            return caption
+    for caption in captions:
+        if found := route(caption, goal, llm, swaps):
+            return found[-1].instruction
+    # In other words, and about the same things.
+    likely = (one for one in captions if names_in(one) == names_in(goal))
+    return next((one for one in likely if llm is not None and alike(one, goal, llm)), None)
+
+
+def _is_about(goal: str, objects: Sequence[str]) -> bool:
+    named, known = names_in(goal), {*map(label, objects)}
+    return bool(named) and len(set(named)) == len(named) and known.issuperset(named)
+
+
+def _alternatives(goal: str, objects: Sequence[str]) -> Iterator[str]:
+    old = [name for name in names_in(goal) if mentions(goal, name)]
+    fitting = [[new for new in objects if _is_furniture(new) == _is_furniture(n)] for n in old]
+
+    def reworded(new: Sequence[str]) -> str:
+        # By way of placeholders, since one new name may be another old one.
+        text = goal
+        for number, name in enumerate(old):
+            text = trade(text, name, f"thing{number}")
+        for number, name in enumerate(new):
+            text = trade(text, f"thing{number}", name)
+        return text
+
+    return map(reworded, (new for new in product(*fitting) if len(set(new)) == len(new)))
+
+
+def _is_furniture(name: str) -> bool:
+    return not FURNITURE.isdisjoint(words(name)[-1:])
