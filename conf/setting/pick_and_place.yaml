@@ -8,3 +8,6 @@ detector:
     - stack the green cube on the blue cube
     - stack the blue cube on the red cube
     - pick up the green cube
+model:
+  architecture:
+    widths: [8, 16] # a third stage's grid is too coarse to pick by

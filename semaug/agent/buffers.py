@@ -52,7 +52,9 @@ class LifelongBuffer:
     def episode(self, name: str) -> Episode:
         facts, arrays = self._read(name)
         cameras = list(enumerate(facts["cameras"].items()))
-        known = {fact: facts[fact] for fact in FACTS}
+        known: dict[str, Any] = {
+            fact: tuple(one) if isinstance(one := facts[fact], list) else one for fact in FACTS
+        }
         return Episode(
             frames={camera: arrays[f"frames{n}"] for n, (camera, _) in cameras},
             masks={
@@ -61,7 +63,7 @@ class LifelongBuffer:
             },
             actions=arrays["actions"],
             name=name,
-            **{key: tuple(one) if isinstance(one, list) else one for key, one in known.items()},
+            **known,
         )
 
     def truth(self, name: str) -> dict[str, int]:

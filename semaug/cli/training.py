@@ -118,4 +118,4 @@ def _whereabouts(settings: Settings, data: EpisodeDataModule, rollouts: Rollouts
     if settings["data"]["path"] is not None:
         dataset = lasting(settings["data"])
     tasks = dict(rollouts.tasks) or {"seen": data.train[0].instruction}
-    return {"dataset": dataset, "env": simulator, "tasks": tasks}
+    return {"dataset": dataset, "env": simulator, "tasks": tasks, "env_by_task": dict(rollouts.env)}

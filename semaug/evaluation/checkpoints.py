@@ -7,7 +7,7 @@ from typing import Any
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted
-from semaug.evaluation.detection import score_detector
+from semaug.evaluation.detection import Trial, score_detector
 from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report
 from semaug.evaluation.rollouts import Rollouts, roll_out
@@ -16,7 +16,7 @@ from semaug.models.controller import Controller
 from semaug.models.policy import Policy
 from semaug.models.success_detector import SuccessDetector
 from semaug.sim import SCENES
-from semaug.store.keys import recording_keys
+from semaug.store.keys import key_of, recording_keys
 from semaug.words import made_with
 
 
@@ -29,7 +29,8 @@ def evaluate(
         model.spec.check_dataset(episode)
     simulator = model.origin.get("env") if rollouts.episodes else None
     if simulator and not rollouts.tasks:
-        rollouts = replace(rollouts, tasks=model.origin["tasks"])
+        changes = model.origin.get("env_by_task", {})
+        rollouts = replace(rollouts, tasks=model.origin["tasks"], env=changes)
 
     if isinstance(model, Controller):
         policy = Policy(model)
@@ -40,12 +41,12 @@ def evaluate(
         if recordings:
             score_actions(policy, model.actions, recordings, report)
     elif isinstance(model, SuccessDetector):
-        if simulator and not recordings:
-            report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
-            recordings = _demonstrations(simulator, rollouts)
         if recordings:
             labels = {task: label for label, task in rollouts.tasks.items()}
-            score_detector(model, recordings, labels, folder, report)
+            score_detector(model, [(recordings, labels)], folder, report)
+        elif simulator:
+            report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
+            score_detector(model, _demonstrations(simulator, rollouts), folder, report)
     if not recordings and not simulator:
         report.used["Held-out error"] = "unmeasured"
     return report
@@ -84,11 +85,14 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
     return used
 
 
-def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Episode]:
+def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Trial]:
+    """One trial for the tasks that share the simulator's settings."""
     from semaug.sim.expert import collect
 
-    episodes = []
-    for label in plan.tasks:
+    trials: dict[str, tuple[list[Episode], dict[str, str]]] = {}
+    for label, task in plan.tasks.items():
+        episodes, labels = trials.setdefault(key_of(plan.env.get(label, {})), ([], {}))
+        labels[task] = label
         with plan.open(simulator, label) as env:
             episodes += collect(env, plan.episodes, first_scene=SCENES[plan.scenes])
-    return episodes
+    return list(trials.values())

@@ -1,7 +1,7 @@
 """How well a success detector tells a finished task from an unfinished one, task by task."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,30 +20,15 @@ from semaug.store.files import atomic
 SCORED, PLOTTED = 64, 8
 MEAN = "mean"
 
+# Episodes that are each other's negatives, and for some instructions what their metrics are called.
+Trial = tuple[Sequence[Episode], Mapping[str, str]]
+
 
 def score_detector(
-    model: SuccessDetector,
-    episodes: Sequence[Episode],
-    labels: Mapping[str, str],
-    folder: Path,
-    report: Report,
+    model: SuccessDetector, trials: Sequence[Trial], folder: Path, report: Report
 ) -> None:
-    """
-    Args:
-        labels: For an instruction, what its metrics are called, if not by the instruction itself.
-    """
     detector = Detector(model)
-    tasks = [task for task, _ in Counter(one.instruction for one in episodes).most_common(SCORED)]
-    parts = [_judge(model, detector, one, tasks) for one in progress(episodes, "Judging")]
-    scores, pairs = (torch.cat(part) for part in zip(*parts, strict=True))
-    # Of another task's episodes only the ends count, since their early frames are easy.
-    kept = (pairs != Pair.ANOTHER_TASK) | (torch.arange(len(pairs)) % 2 == 1)[:, None]
-    kept &= pairs != UNKNOWN
-    judged = {
-        labels.get(task, task): one
-        for n, task in enumerate(tasks)
-        if (one := Judged(scores[kept[:, n], n], pairs[kept[:, n], n])).is_measurable
-    }
+    judged = {label: one for trial in trials for label, one in _by_task(model, detector, *trial)}
     report.used["Detector"] = f"{model.settings['towers']['name']}, threshold {model.threshold:.3f}"
     if not judged:
         report.used["Detection"] = "unmeasured, since no held-out episode succeeds"
@@ -53,10 +38,28 @@ def score_detector(
     measures[MEAN] = {n: float(np.mean([one[n] for one in measures.values()])) for n in names}
     report.metrics |= {f"{n}/{label}": one[n] for label, one in measures.items() for n in names}
     rows = [[label, *(f"{one[n]:.3f}" for n in names)] for label, one in measures.items()]
-    title = f"Success detection on {counted(len(episodes), 'held-out episode')}; chance is 0.5"
+    count = sum(len(episodes) for episodes, _ in trials)
+    title = f"Success detection on {counted(count, 'held-out episode')}; chance is 0.5"
     report.tables.append(Table(title, ["Task", *names], rows))
     report.files["Scores"] = folder / "scores.png"
     _plot(dict(list(judged.items())[:PLOTTED]), detector.threshold, folder / "scores.png")
+
+
+def _by_task(
+    model: SuccessDetector,
+    detector: Detector,
+    episodes: Sequence[Episode],
+    labels: Mapping[str, str],
+) -> Iterator[tuple[str, Judged]]:
+    tasks = [task for task, _ in Counter(one.instruction for one in episodes).most_common(SCORED)]
+    parts = [_judge(model, detector, one, tasks) for one in progress(episodes, "Judging")]
+    scores, pairs = (torch.cat(part) for part in zip(*parts, strict=True))
+    # Of another task's episodes only the ends count, since their early frames are easy.
+    kept = (pairs != Pair.ANOTHER_TASK) | (torch.arange(len(pairs)) % 2 == 1)[:, None]
+    kept &= pairs != UNKNOWN
+    for n, task in enumerate(tasks):
+        if (judged := Judged(scores[kept[:, n], n], pairs[kept[:, n], n])).is_measurable:
+            yield labels.get(task, task), judged
 
 
 def _judge(

@@ -49,7 +49,7 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
     action_names: tuple[str, ...]
     action_units: tuple[str, ...]
     state_names: tuple[str, ...] = ()
-    action_space: gymnasium.spaces.Box
+    action_space: gymnasium.spaces.Box  # type: ignore[assignment]
 
     def __init__(
         self,

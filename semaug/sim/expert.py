@@ -54,7 +54,7 @@ def record(
     """
     options = {"instruction": instruction} if instruction else None
     seen, info = env.reset(seed=scene, options=options)
-    observations, masks, actions, over = [], [], [], False
+    observations, masks, actions, over = [], [], list[Any](), False
     while not over or whole or env.shows_goal_last:
         observations.append(seen)
         masks.append(env.masks())

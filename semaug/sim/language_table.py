@@ -56,7 +56,7 @@ class LanguageTable(Simulator):
         return np.array([move.real, move.imag], np.float32)
 
     def slip(self, action: Floats) -> Floats:
-        return action + self.np_random.normal(0, 0.08, 2)
+        return action + self.np_random.normal(0, 0.08, 2).astype(np.float32)
 
     def _arrange(self, rng: np.random.Generator) -> None:
         rod, *places = scatter(rng, len(BLOCKS) + 1, REACH, 0.095)

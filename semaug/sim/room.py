@@ -59,7 +59,7 @@ class Room(Simulator):
         if look < 0:
             raise SemaugError(f"env.look must be 0 or more, not {look}.")
         super().__init__(_model(look), ["head"], instruction, size, max_steps, render_mode)
-        self.action_space = Box(np.float32([0, -1]), np.float32([1, 1]))
+        self.action_space = Box(*np.array([[0, -1], [1, 1]], np.float32))
         self._heading = 0.0
         self._held: str | None = None
         self._seated: dict[str, str] = {}
@@ -74,12 +74,10 @@ class Room(Simulator):
     def expert(self, goal: Goal) -> Floats:
         """It steers only by what is in view, so that one frame is enough to imitate it."""
         _, bearing = self._way((self._held and goal.place) or goal.thing)
-        if abs(bearing) > VIEW:
-            return np.float32([0, 1])
-        return np.float32([1, bearing / TURN])
+        return np.array([0, 1] if abs(bearing) > VIEW else [1, bearing / TURN], np.float32)
 
     def slip(self, action: Floats) -> Floats:
-        return action + self.np_random.normal(0, 0.1, 2)
+        return action + self.np_random.normal(0, 0.1, 2).astype(np.float32)
 
     def _arrange(self, rng: np.random.Generator) -> None:
         self._held, self._seated = None, {}
