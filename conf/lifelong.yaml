@@ -42,7 +42,7 @@ detector:
   episodes: 100 # of all of those together
   imagined: 300 # how many are swapped into other goals
   clip: resnet18+minilm # or a CLIP's id, with optimiser.lr=1e-6
-  steps: 200
+  steps: 500
   batch_size: 16
   optimiser:
     _target_: semaug.models.base.Optimiser

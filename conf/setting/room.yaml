@@ -4,6 +4,7 @@ tasks:
   - put the purple plum on the blue chair
   - put the red apple on the gray chair
 detector:
+  imagined: 600
   examples:
     - put the yellow lemon on the red chair
     - put the purple plum on the blue chair

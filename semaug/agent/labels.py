@@ -112,8 +112,12 @@ class Labeller:
         if (found := self.known(episode.name)) is None:
             scores = self._detector.score_episode(episode, self.goals)
             steps = (scores > self._detector.threshold).argmax(0)
+            # Goals that look alike pass together, so a step keeps only its surest.
+            surest: dict[int, str] = {}
+            for number in (-scores.max(0)).argsort():
+                surest.setdefault(int(steps[number]), self.goals[number])
             # What holds from the start was not achieved.
-            found = {self.goals[n]: int(steps[n]) for n in (-scores.max(0)).argsort() if steps[n]}
+            found = {goal: step for step, goal in surest.items() if step}
             write_note(self.folder / f"{episode.name}.json", {"achieved": found})
         return found
 

@@ -85,6 +85,8 @@ class Fit:
             same[labels[self.masks[step]]] = True
             if not same[1:].any():
                 same = sizes > 0.3 * expected[step] + 2 * self.look.clutter
+                if self.kind == "object" and not self.shots.fixed:
+                    same &= self._may_be_it(step, labels, sizes)
             elif self.kind != "object":
                 # A table may well touch a floor of its own colour.
                 continue
@@ -97,6 +99,18 @@ class Fit:
             return areas(solid(self._in_front()))
         outvoted = self._outvoted[1] & ~self.look.own[self.shots.colours]
         return areas(solid(outvoted | self._borrowed()))
+
+    def _may_be_it(self, step: int, labels: Counts, sizes: Counts) -> Mask:
+        """For each patch. A moving camera also comes upon other things of the object's colour.
+
+        Those are protected, as the object is if it counts as the robot. But then it stays in place.
+        """
+        nearest = min(np.flatnonzero(self.shown), key=lambda other: abs(other - step))
+        kept, stayed = (
+            np.bincount(labels[mask], minlength=len(sizes))
+            for mask in (self.protected[step], self.masks[nearest])
+        )
+        return (kept < sizes / 2) | (stayed > np.maximum(sizes, self.sizes[nearest]) / 4)
 
     @cached_property
     def _outvoted(self) -> tuple[Mask, Mask]:

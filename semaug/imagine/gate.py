@@ -14,7 +14,7 @@ from semaug.imagine.shots import FRAMES, Shots, apart
 from semaug.video import Mask, read_apart, spread
 
 # Raise it with any change to what passes, so that cached edits are judged again.
-VERSION = 5
+VERSION = 6
 
 # A fault counts if it shows in more than these shares of the frames and of the region.
 RARE, PART = 0.05, 0.35

@@ -188,6 +188,18 @@ def test_in_a_moving_camera_glare_is_no_thing_but_a_white_cup_is(softness, passe
     assert (verdict(episode, BACKGROUND) is None) == passes
 
 
+@pytest.mark.parametrize(("left", "passes"), [(60, True), (20, False)])
+def test_a_moving_camera_may_come_upon_another_thing_of_the_objects_colour(left, passes):
+    """Where the object just was, a protected patch of its colour is the object itself."""
+    grain = np.random.default_rng(0).integers(50, 110, (96, 96, 1), np.uint8).repeat(3, -1)
+    frames = np.stack([np.roll(grain, 7 * step, 1) for step in range(8)])
+    masks = {name: np.zeros(frames.shape[:3], bool) for name in ("red cube", "red chair")}
+    masks["red cube"][:5, 20:36, 20:36] = masks["red chair"][5:, 20:36, left : left + 16] = True
+    frames[masks["red cube"] | masks["red chair"]] = toy.COLOURS["red"]
+    episode = toy.episode(frames={"side": frames}, masks={"side": masks})
+    assert (verdict(episode) is None) == passes
+
+
 def test_a_slip_in_under_a_twentieth_of_the_frames_passes():
     def losing(steps):
         return lambda video, _: remasked(video, lambda n, mask: mask & (n not in steps), every=True)

@@ -2,25 +2,14 @@ import pytest
 
 from semaug import SemaugError
 from semaug.language.base import CachedLLM
-from semaug.language.proposals import Proposal, propose
+from semaug.language.proposals import Proposal, propose, route
 from semaug.language.suggestions import suggest
 from semaug.store.cache import Cache
+from tests.support.llm import Scripted
 
 GOOD = (
     "Region: coke can\nProtect: robot arm, coke can\nObject: blue cloth\nPrompt: a soft blue cloth"
 )
-
-
-class Scripted:
-    def __init__(self, *replies):
-        self.replies, self.questions = list(replies), []
-
-    def describe(self):
-        return {"name": "scripted"}
-
-    def ask(self, chat, most_tokens):
-        self.questions.append(chat[-1]["content"])
-        return self.replies.pop(0)
 
 
 @pytest.mark.parametrize(
@@ -106,3 +95,18 @@ def test_a_reply_is_asked_for_once(tmp_path):
     llm = Scripted("- red mug", "- blue mug")
     again = [suggest("1 mug", CachedLLM(llm, Cache(tmp_path))) for _ in range(2)]
     assert again == [["red mug"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("source", "most", "steps"),
+    [
+        ("put the cup on the bowl", 2, ["put the can on the bowl"]),
+        ("put the cup on the plate", 1, []),
+        ("put the cup on the plate", 2, ["put the can on the plate", "put the can on the bowl"]),
+        ("put the pen on the can", 2, ["put the can on the pen", "put the can on the bowl"]),
+        ("put the cup in the plate", 2, []),
+    ],
+)
+def test_a_route_takes_the_fewest_swaps(source, most, steps):
+    found = route(source, "put the can on the bowl", most=most)
+    assert [one.instruction for one in found] == steps

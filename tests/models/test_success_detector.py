@@ -9,7 +9,7 @@ from semaug.evaluation.rollouts import Rollouts
 from semaug.language.rewrite import reversed_relation
 from semaug.models.base import Optimiser
 from semaug.models.checkpoint import load_model
-from semaug.models.judging import Judged, Pair
+from semaug.models.judging import UNKNOWN, Judged, Pair
 from semaug.models.success_detector import SuccessDetector
 from tests.support import toy
 
@@ -51,6 +51,12 @@ def test_only_the_end_of_a_successful_episode_under_its_own_text_is_positive(ran
     other, early = Pair.ANOTHER_TASK, Pair.EARLIER_FRAME
     assert pairs[0].tolist() == [[other, early], [other, Pair.GOAL]]
     assert pairs[1].tolist() == [[early, other], [Pair.FAILURE, other]]
+
+
+def test_early_frames_are_no_negatives_for_a_subgoal(random_clip):
+    model = SuccessDetector.for_episodes(toy.episodes(1), random_clip, subgoals={"put": ["pick"]})
+    pairs = model.pairs(["put"], torch.tensor([False]), ["pick", "push"])
+    assert pairs[0].tolist() == [[UNKNOWN, Pair.ANOTHER_TASK], [Pair.ANOTHER_TASK] * 2]
 
 
 @pytest.mark.parametrize(

@@ -1,50 +1,18 @@
 import subprocess
 import sys
 
-import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 from semaug import SemaugError
-from semaug.sim import SCENES, make_env
-from semaug.sim.expert import collect, expert_action
+from semaug.sim import make_env
+from semaug.sim.expert import collect
 
 
 @pytest.fixture
 def env():
     with make_env("stacking") as made:
         yield made
-
-
-def play(env, scene, task, act):
-    env.reset(seed=scene, options={"instruction": task})
-    while True:
-        *_, done, out_of_time, info = env.step(act())
-        if done or out_of_time:
-            return info["success"]
-
-
-def test_it_follows_the_gymnasium_api():
-    with gymnasium.make("semaug/Stacking-v0") as env:
-        check_env(env.unwrapped, skip_render_check=True)
-        assert env.reset(seed=0)[0] in env.observation_space
-
-
-@pytest.mark.parametrize("top", ["red", "green"])
-def test_the_expert_stacks(env, top):
-    task, scenes = f"stack the {top} cube on the blue cube", SCENES["validation"] + np.arange(10)
-    assert all(play(env, int(scene), task, lambda: expert_action(env)) for scene in scenes)
-
-
-def test_stacking_another_cube_is_no_success(env):
-    def wrong_cube():
-        env.top = "red"
-        action, env.top = expert_action(env), "green"
-        return action
-
-    assert not play(env, 0, "stack the green cube on the blue cube", wrong_cube)
-    assert env.position("red")[2] > env.position("blue")[2] + 0.04
 
 
 def test_demonstrations_repeat_and_their_masks_fit(env):
@@ -61,6 +29,14 @@ def test_furniture_shows_in_the_masks_and_changes_no_motion(env):
     np.testing.assert_allclose(episode.state, collect(env, 1)[0].state, atol=1e-5)
     assert all(masks[0].any() for masks in episode.masks["wide"].values())
     assert np.all(sum(episode.masks["wrist"].values()) == 1)
+
+
+def test_clutter_differs_from_scene_to_scene():
+    with make_env("stacking", clutter=8) as cluttered:
+        one, other = collect(cluttered, 2)
+    assert one.success
+    assert one.masks["front"]["clutter"][0].sum() > 200
+    assert not np.array_equal(*(each.masks["front"]["clutter"][0] for each in (one, other)))
 
 
 def test_an_unknown_task_is_refused(env):

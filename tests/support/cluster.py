@@ -36,9 +36,9 @@ def settings(folder):
     )
 
 
-def start(arguments, **variables):
-    """`semaug train`, as a process of its own."""
-    (process := QUICK.Process(target=_train, args=(arguments, variables))).start()
+def start(arguments, command=train, **variables):
+    """As a process of its own."""
+    (process := QUICK.Process(target=_run, args=(command, arguments, variables))).start()
     return process
 
 
@@ -47,10 +47,10 @@ def status(process):
     return process.exitcode
 
 
-def _train(arguments, variables):
+def _run(command, arguments, variables):
     os.environ.update(variables)
     sys.argv[1:] = arguments
-    train()
+    command()
 
 
 def signalled(name, batch, rank=0):
