@@ -1,0 +1,147 @@
+"""`python -m benchmarks.daag FOLDER`: the tables and plots of docs/experiments.md.
+
+FOLDER holds the finished sweeps, each under the name of its experiment.
+"""
+
+import csv
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from semaug.evaluation.curves import Curve, plot_curves
+
+PICTURES = Path(__file__).parents[1] / "docs/pictures"
+SETTINGS = {"stacking": "Stacking", "room": "Room", "language_table": "Language Table"}
+GOOD = 0.8
+
+Run = Mapping[str, str]
+# By each arm's name, its runs.
+Arms = Mapping[str, Sequence[Run]]
+
+
+def read(sweep: Path) -> list[Run]:
+    with (sweep / "results.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def by(key: str, runs: Sequence[Run]) -> Arms:
+    return {run[key]: [one for one in runs if one[key] == run[key]] for run in runs}
+
+
+def values(runs: Sequence[Run], *prefixes: str) -> list[float]:
+    """For each run, the mean of the metrics whose names start so."""
+    names = [name for name in runs[0] if name.startswith(prefixes)]
+    names = [name for name in names if not name.endswith(("_low", "_high"))]
+    return [fmean(float(run[name]) for name in names) for run in runs]
+
+
+def exactly(runs: Sequence[Run], name: str) -> list[float]:
+    return [float(run[name]) for run in runs]
+
+
+def row(labels: Sequence[str], cells: Sequence[Sequence[float]], digits: int = 2) -> None:
+    figures = [f"{fmean(one):.{digits}f} ± {stdev(one):.{digits}f}" for one in cells]
+    print("|", " | ".join([*labels, *figures]), "|")
+
+
+def bars(panels: Mapping[str, Mapping[str, Mapping[str, list[float]]]], up: str, name: str) -> None:
+    """By panel, arm and bar, each seed's figure."""
+    figure = Figure((2.5 + 3 * len(panels), 3.2), layout="constrained")
+    axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for one, (title, arms) in zip(axes, panels.items(), strict=True):
+        for number, (arm, cells) in enumerate(arms.items()):
+            places = np.arange(len(cells)) + 0.4 * number - 0.2
+            means, errors = ([f(seeds) for seeds in cells.values()] for f in (fmean, stdev))
+            one.bar(places, means, 0.38, yerr=errors, label=f"augment={arm}")
+            one.set(xticks=range(len(cells)), xticklabels=list(cells), title=title, ylim=(0, 1.05))
+            row([*[title] * bool(title), f"`{arm}`"], list(cells.values()), 3)
+    axes[0].set_ylabel(up)
+    legend = axes[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=2, frameon=False)
+    figure.savefig(PICTURES / f"{name}.png")
+
+
+def labels(title: str, runs: Sequence[Run]) -> None:
+    shares = [100 * np.array(exactly(runs, f"labels/{n}")) for n in ("wrong", "mistimed", "missed")]
+    row([f"Labels, {title}", f"{sum(exactly(runs, 'labels/count')):.0f}"], shares, 1)
+
+
+def detectors(folder: Path) -> None:
+    names = {"Never shown": "unseen", "First shown": "seen", "Second shown": "seen_too"}
+    panels = {
+        title: {
+            arm: {bar: exactly(runs, f"accuracy/{name}") for bar, name in names.items()}
+            for arm, runs in by("augment", read(folder / f"detector_{setting}")).items()
+        }
+        for setting, title in SETTINGS.items()
+    }
+    bars(panels, "Balanced accuracy", "detectors")
+
+
+def clutter(folder: Path) -> None:
+    arms = {
+        arm: {"Among clutter": values(runs, "f1/unseen"), "Bare table": values(runs, "f1/seen")}
+        for arm, runs in by("augment", read(folder / "detector_clutter")).items()
+    }
+    bars({"": arms}, "F1", "clutter")
+
+
+def scratch(folder: Path) -> None:
+    panels: dict[str, dict[str, Curve]] = {}
+    for setting in ("stacking", "room"):
+        arms = by("method", read(folder / f"scratch_{setting}"))
+        for arm, runs in arms.items():
+            rounds = [name for name in runs[0] if name.startswith("curve/1/")][1:]
+            curve = {float(name.split("/")[-1]): exactly(runs, name) for name in rounds}
+            panels.setdefault(SETTINGS[setting], {})[arm] = curve
+            enough = next((f"{n:g}" for n, one in curve.items() if fmean(one) >= GOOD), "Never")
+            row([SETTINGS[setting], f"`{arm}`", enough], list(curve.values()))
+        labels(SETTINGS[setting], arms["daag"])
+    plot_curves(panels, "Episodes explored", PICTURES / "scratch.png")
+
+
+def transfer(folder: Path) -> None:
+    kinds = {"Each task in its turn": "success/", "Earlier tasks, later": "backward/"}
+    panels: dict[str, dict[str, Curve]] = {title: {} for title in kinds}
+    for arm, runs in (arms := by("method", read(folder / "transfer"))).items():
+        for title, prefix in kinds.items():
+            counts = by("given.successes", runs).items()
+            panels[title][arm] = curve = {float(n): values(some, prefix) for n, some in counts}
+            row([title, f"`{arm}`"], list(curve.values()))
+        ten = by("given.successes", runs)["10"]
+        stages = ("success/1", "backward/1/2", "backward/1/3", "success/2", "backward/2/3")
+        row(["At 10", f"`{arm}`"], [exactly(ten, name) for name in (*stages, "success/3")])
+    labels("transfer", by("given.successes", arms["daag"])["100"])
+    plot_curves(panels, "Real successes of each task", PICTURES / "transfer.png")
+
+
+def rooms(folder: Path) -> None:
+    names = ["seen", "unseen", *(f"unseen_{look}" for look in range(2, 6))]
+    arms = {
+        arm: {
+            **{str(n or "Usual"): exactly(runs, f"success/{name}") for n, name in enumerate(names)},
+            "Mean": values(runs, "success/unseen"),
+        }
+        for arm, runs in by("augment", read(folder / "five_rooms")).items()
+    }
+    bars({"": arms}, "Success", "rooms")
+
+
+FIGURES: Sequence[Callable[[Path], None]] = (detectors, clutter, scratch, transfer, rooms)
+
+
+def main(folder: str) -> None:
+    for figure in FIGURES:
+        print(f"\n{figure.__name__}")
+        try:
+            figure(Path(folder))
+        except FileNotFoundError as error:
+            print(f"Left out, since there is no {error.filename}.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
