@@ -8,6 +8,7 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from semaug.data.estimate import Forecast
 from semaug.data.order import GIVE_UP, all_failed, is_hopeless
 from semaug.data.variants import Outcome, Variant, VariantStore, kept_of, store_real
 from semaug.episode import Episode
@@ -78,10 +79,12 @@ def _make(
 
     def making() -> Iterator[None]:
         store.imagination.load()
+        forecast = Forecast([variants[place] for place in missing], store.cache)
         for attempt in (store.make_if_free, store.make):
             for place in missing:
                 if place not in made and (outcome := attempt(variants[place])):
                     made[place] = outcome
+                    forecast.note(outcome)
                     yield
 
     for _ in zip(progress(missing, "Imagining", "variant", bool(missing)), making(), strict=False):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
+from semaug.data.estimate import Forecast
 from semaug.data.order import all_failed, is_hopeless, ordered
 from semaug.data.plan import Stored
 from semaug.data.variants import Outcome, Variant, VariantStore
@@ -115,9 +116,12 @@ class Pool:
             # Every thread starts on the first GPU, whichever is its rank's.
             if gpu is not None:
                 torch.cuda.set_device(gpu)
+            ahead = self.order[len(self.outcomes) :][: self._wanted - len(self._kept)]
+            forecast = Forecast(ahead, self.store.cache)
             while self._more():
                 if known := self._known(len(self.outcomes)):
                     self._record(known)
+                    forecast.note(known)
                 else:
                     self._make_one()
         # It is raised again in the thread that waits.

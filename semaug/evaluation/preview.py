@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from semaug.data.estimate import estimate
 from semaug.data.module import EpisodeDataModule
 from semaug.data.order import in_turns, nothing_fits
 from semaug.data.variants import VariantStore, store_real
 from semaug.data.verdicts import Verdict, read_verdict
 from semaug.episode import Edit, Episode, numbers_of
 from semaug.errors import SemaugError, counted, listing
-from semaug.evaluation.estimate import estimate
 from semaug.progress import progress
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from semaug import SemaugError
+from semaug.data.estimate import duration, estimate
 from semaug.data.verdicts import cached_verdicts
-from semaug.evaluation.estimate import duration, estimate
 from semaug.evaluation.preview import Preview
 from semaug.imagine.background import Background
 from semaug.imagine.composed import Composed

@@ -1,18 +1,56 @@
 """The time and disk that a whole dataset would take, from the few variants that were made."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
 from rich.filesize import decimal
 
-from semaug.data.verdicts import Verdict
+from semaug.data.variants import Outcome, Variant
+from semaug.data.verdicts import Verdict, read_verdict
 from semaug.episode import Edit, Episode
+from semaug.errors import counted
 from semaug.store.cache import Cache
 
 UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 # Seconds of editing beyond which a faster editor is worth naming.
 LONG = 3600
+# Seconds of work: enough to outweigh a model's slow first call, and enough to be warned of.
+SAMPLE, NOTABLE = 10, 120
+
+log = logging.getLogger(__name__)
+
+
+class Forecast:
+    """Says once, after the first few of a long job's variants, what all of them will take."""
+
+    def __init__(self, variants: Sequence[Variant], cache: Cache) -> None:
+        self.variants, self.cache = variants, cache
+        self._verdicts: list[Verdict] = []
+        self._seconds = 0.0
+
+    def note(self, outcome: Outcome) -> None:
+        if self._seconds >= SAMPLE or outcome.rejected is not None:
+            return
+        if (verdict := read_verdict(self.cache, outcome.variant.key)) is None:
+            return
+        self._verdicts.append(verdict)
+        self._seconds += verdict.edit_seconds + (verdict.mask_seconds or 0)
+        if self._seconds >= SAMPLE:
+            self._tell()
+
+    def _tell(self) -> None:
+        steps = sum(len(variant.source) for variant in self.variants)
+        if self._seconds * steps / sum(one.steps for one in self._verdicts) < NOTABLE:
+            return
+        work: dict[int, tuple[Episode, list[Edit]]] = {}
+        for variant in self.variants:
+            work.setdefault(id(variant.source), (variant.source, []))[1].append(variant.edit)
+        real_steps = sum(len(episode) for episode, _ in work.values())
+        costs = estimate(self._verdicts, self.cache, list(work.values()), real_steps)
+        lines = "".join(f"\n{name}: {cost}" for name, cost in costs.items())
+        log.info("\nTo imagine: %s%s", counted(len(self.variants), "variant"), lines)
 
 
 def estimate(
