@@ -8,3 +8,4 @@ tasks:
   - put the red apple on the gray chair
 explore:
   episodes: 384
+  first_round: 12
