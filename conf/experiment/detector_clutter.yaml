@@ -10,11 +10,6 @@ env:
     - stack the blue cube on the red cube
 augment:
   count: 6
-  look_alikes: true
-  prompts: [orange cube, yellow cube, teal cube, purple cube, pink cube, brown cube, black cube,
-    white cube, red ball, green ball, blue ball, orange ball, purple ball, grey ball, red can,
-    green can, blue can, yellow can, pink can, brown can, teal cup, black cup, green sponge,
-    blue sponge]
 data:
   demonstrations: 200
   held_out: 0.1

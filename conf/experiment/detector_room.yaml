@@ -9,8 +9,23 @@ env:
     - put the yellow lemon on the red chair
     - put the purple plum on the blue chair
 augment:
-  target_task: put the red apple on the gray chair
+  # The new task, and the others that its fruit and chairs allow, as the agent would imagine them.
+  target_task:
+    - put the red apple on the gray chair
+    - put the red apple on the red chair
+    - put the red apple on the blue chair
+    - put the yellow lemon on the gray chair
+    - put the yellow lemon on the blue chair
+    - put the purple plum on the gray chair
+    - put the purple plum on the red chair
   swaps: 2
+data:
+  pool:
+    start: 420
+    per_batch: 0
+trainer:
+  max_steps: 300
+  val_check_interval: 300
 model:
   early: 0.9 # up to the fruit held before the chair
 rollouts:

@@ -9,3 +9,5 @@ tasks:
 explore:
   episodes: 384
   first_round: 12
+trainer:
+  max_steps: 1200

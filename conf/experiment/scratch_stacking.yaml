@@ -5,6 +5,8 @@ tasks:
 explore:
   episodes: 192
   first_round: 6
+trainer:
+  max_steps: 1000
 hydra:
   sweeper:
     params: # what -m runs

@@ -5,6 +5,10 @@ explore:
 given:
   successes: 10
   others: 100
+# For each policy. On validation scenes daag needs no more, while the baselines gain from them.
+steps: {daag: 400, subgoals: 1000, plain: 1000, conditioned: 1600}
+trainer:
+  max_steps: ${steps.${method}}
 hydra:
   sweeper:
     params: # what -m runs
