@@ -6,7 +6,11 @@ import cv2
 import numpy as np
 
 from semaug.errors import SemaugError
+from semaug.threads import thread_count, threaded
 from semaug.video import Pixels
+
+# The side of JPEG's blocks, and the fewest bytes that are worth a thread.
+BLOCK, STRIP = 8, 150_000
 
 
 @dataclass(frozen=True)
@@ -25,16 +29,26 @@ class Codec:
             raise SemaugError(f"{self} needs a max_side above 0 and a quality from 1 to 100.")
 
     def encode(self, frame: Pixels) -> bytes:
-        height, width = frame.shape[:2]
-        if (scale := self.max_side / max(height, width)) < 1:
-            frame = resize(frame, max(1, round(height * scale)), max(1, round(width * scale)))
         options = [cv2.IMWRITE_JPEG_QUALITY, self.quality]
         options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-        return cv2.imencode(".jpg", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+        picture = cv2.cvtColor(self._fitted(frame), cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", picture, options)[1].tobytes()
 
     def as_trained_on(self, frame: Pixels, size: int) -> Pixels:
         """A live frame (H, W, 3) as a model would have got it from the cache: (size, size, 3)."""
-        return resize(decode(self.encode(np.ascontiguousarray(frame))), size, size)
+        frame = self._fitted(np.ascontiguousarray(frame))
+        # JPEG codes each block on its own, so strips on several threads give the same pixels.
+        count = thread_count(max(1, frame.size // STRIP))
+        rows = BLOCK * -(-len(frame) // (BLOCK * count))
+        strips = [frame[top : top + rows] for top in range(0, len(frame), rows)]
+        coded = threaded(lambda strip: decode(self.encode(strip)), strips, most=count)
+        return resize(np.concatenate(list(coded)), size, size)
+
+    def _fitted(self, frame: Pixels) -> Pixels:
+        height, width = frame.shape[:2]
+        if (scale := self.max_side / max(height, width)) >= 1:
+            return frame
+        return resize(frame, max(1, round(height * scale)), max(1, round(width * scale)))
 
 
 def decode(data: bytes) -> Pixels:

@@ -10,7 +10,7 @@ import pytest
 import webdataset
 
 from semaug import SemaugError, open_dataset
-from semaug.store.codec import Codec
+from semaug.store.codec import Codec, decode, resize
 from semaug.store.files import atomic
 from semaug.store.shards import Shard, is_whole, write_shard
 from tests.support import toy
@@ -97,3 +97,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         fail()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("shape", [(480, 640), (475, 633), (721, 1280), (5, 640), (48, 48)])
+def test_a_live_frame_is_the_caches_on_any_number_of_threads(monkeypatch, shape):
+    frame = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 7)
+    stored = resize(decode(Codec().encode(frame)), 300, 300)
+    assert np.array_equal(Codec().as_trained_on(frame, 300), stored)
