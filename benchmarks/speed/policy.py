@@ -57,7 +57,7 @@ class Ready(EpisodeDataModule):
 def parts(*overrides: str, kind: Any = EpisodeDataModule, **options: Any) -> tuple[Any, ...]:
     """The model, data and trainer that `semaug train` would build."""
     encoder = f"model.architecture.text_encoder={weights.sentence_encoder()}"
-    chosen = settings("model.pretrained=false", encoder, *overrides)
+    chosen = settings("model.pretrained=false", "model.recompute=false", encoder, *overrides)
     episodes = [footage.episode(seed) for seed in range(EPISODES)]
     given = without(chosen["data"], *READING, "demonstrations", "marks")
     given["_target_"] = f"{kind.__module__}.{kind.__name__}"

@@ -7,6 +7,7 @@ use_state: true
 relative: null # learn absolute targets as offsets from the state; null is where that makes bins finer
 wrap_angles: true
 smoothing: 0.0 # in bins
+recompute: null # trades time for memory; null is if the GPU would otherwise be too small
 architecture:
   _target_: semaug.models.rt1.Architecture
   backbone: efficientnet_b3.ra2_in1k

@@ -14,7 +14,7 @@ from semaug.store.files import locked, read_json
 RECORD = "settings.json"
 # Whatever the command, a resumed run may differ in these, since it is still the same experiment.
 FREE = (
-    *("output_dir", "cache_dir", "rollouts.", "threads", "data.workers"),
+    *("output_dir", "cache_dir", "rollouts.", "threads", "data.workers", "model.recompute"),
     *("editor.device", "masks.device", "llm.device", "llm.timeout", "llm.retries"),
     *("trainer.log_every_n_steps", "trainer.enable_progress_bar", "trainer.profiler"),
     *("trainer.val_check_interval", "trainer.callbacks", "trainer.accelerator"),

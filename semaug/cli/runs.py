@@ -94,6 +94,11 @@ class Run:
             # A signal just before the first step goes to Lightning, whose status would be 0.
             except SIGTERMException:
                 raise SystemExit(Stops.STATUS) from None
+            except torch.OutOfMemoryError as error:
+                raise SemaugError(
+                    "The GPU has too little memory free to train. Run `semaug augment` first, so "
+                    "that no editor needs any, or lower data.batch_size."
+                ) from error
             stops.listen()
             self.trainer.save_checkpoint(self.checkpoint, weights_only=False)
 

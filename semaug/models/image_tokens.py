@@ -1,5 +1,7 @@
 """RT-1's image tokeniser: an EfficientNet that the instruction steers, then TokenLearner."""
 
+import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,15 @@ from einops import einsum, rearrange
 from torch import Tensor, nn
 
 from semaug.errors import SemaugError
+from semaug.models.recompute import kept_bytes, recomputed, room_for_activations
 from semaug.store.pretrained import Pretrained
 
 # A new token says mostly where it looked, which is the first thing that an action needs.
 LOOK = 0.2
 # Without this, tokens start as plain means of the picture, and often stay so.
 FOCUS = 5.0
+
+log = logging.getLogger(__name__)
 
 
 class Film(nn.Module):
@@ -38,10 +43,14 @@ class FilmEfficientNet(nn.Module):
         name: Any EfficientNet of timm.
         pretrained: Whether to start from its ImageNet weights, or a file that holds them.
         stages: How many of its stages to keep. None keeps all, and the top convolution.
+
+    Attributes:
+        recompute: Training keeps only each block's input. None decides by the first batch.
     """
 
     mean: Tensor
     deviation: Tensor
+    recompute: bool | None = None
 
     def __init__(
         self, name: str, pretrained: bool | str, stages: int | None, width: int, drop_path: float
@@ -65,11 +74,28 @@ class FilmEfficientNet(nn.Module):
 
     def forward(self, frames: Tensor, text: Tensor) -> Tensor:
         """uint8 (B, H, W, 3) and (B, D) to a grid (B, H', W', D)."""
+        learning = self.training and torch.is_grad_enabled()
+        if learning and self.recompute is None:
+            self.recompute = self._is_too_large(frames, text)
         features = self.stem(rearrange((frames - self.mean) / self.deviation, "b h w c -> b c h w"))
         for block, film in zip(self.blocks, self.films, strict=True):
-            features = film(block(features), text)
+            step = partial(_steered, block, film)
+            if learning and self.recompute:
+                step = partial(recomputed, step, block)
+            features = step(features, text)
         features = self.last_film(self.narrow(self.top(features)), text)
         return rearrange(features, "b d h w -> b h w d")
+
+    def _is_too_large(self, frames: Tensor, text: Tensor) -> bool:
+        if (room := room_for_activations(frames.device)) == float("inf"):
+            return False
+        # In evaluation, so that it draws no random number and learns no statistics.
+        self.eval()
+        one, two = (kept_bytes(partial(self, frames[[0] * n], text[[0] * n])) for n in (1, 2))
+        self.train()
+        if too_large := (two - one) * len(frames) > room:
+            log.info("To fit the GPU, RT-1 computes part of each step twice. No result changes.")
+        return too_large
 
 
 class TokenLearner(nn.Module):
@@ -90,6 +116,10 @@ class TokenLearner(nn.Module):
         cells = rearrange(grid, "b h w d -> b (h w) d")
         placed = LOOK * cells + self.place(torch.cartesian_prod(*axes))
         return einsum((FOCUS * self.weigh(cells)).softmax(1), placed, "b p n, b p d -> b n d")
+
+
+def _steered(block: nn.Module, film: nn.Module, features: Tensor, text: Tensor) -> Tensor:
+    return film(block(features), text)
 
 
 def _efficientnet(name: str, pretrained: bool | str, drop_path: float) -> Any:

@@ -113,6 +113,7 @@ class RT1(Controller):
         wrap_angles: bool = True,
         smoothing: float = 0.0,
         imagined_instructions: Sequence[str] = (),
+        recompute: bool | None = None,
     ) -> "RT1":
         """A new model for the cameras, actions and state of these training episodes.
 
@@ -128,6 +129,8 @@ class RT1(Controller):
             smoothing: Spreads each target over its neighbours, by this many bins. With few
                 episodes, most bins would otherwise never be seen.
             imagined_instructions: Those that training will add to the episodes' own.
+            recompute: Trades time for memory, and changes no result. None means if the GPU
+                would otherwise be too small.
         """
         spec = acting_spec(episodes[0])
         stride = max(1, round((spec.fps or RATE) / RATE)) if stride is None else stride
@@ -152,6 +155,7 @@ class RT1(Controller):
             "smoothing": smoothing,
         }
         model = cls(settings, optimiser, pretrained)
+        model.backbone.recompute = recompute
         texts = sorted({*(episode.instruction for episode in episodes), *imagined_instructions})
         model.embed_text.fit(model.text.sentences(texts))
         return model

@@ -86,3 +86,13 @@ def test_no_other_thread_records():
     thread.join()
     assert double._seen
     assert not double._recordings
+
+
+@pytest.mark.parametrize("share", [0.0, 0.7])
+def test_rt1_recomputes_only_if_the_gpu_is_too_small(
+    random_sentences, tmp_path, monkeypatch, share
+):
+    monkeypatch.setattr("semaug.models.recompute.SHARE", share)
+    model = rt1((data := toy.data(tmp_path)).train, random_sentences)
+    toy.trainer(3, accelerator="gpu", precision="bf16-mixed").fit(model, data)
+    assert model.backbone.recompute == (not share)

@@ -7,7 +7,9 @@ from safetensors.torch import save_file
 
 from semaug import SemaugError, load_policy
 from semaug.evaluation.replay import replay
+from semaug.models import image_tokens
 from semaug.models.checkpoint import load_model
+from semaug.models.recompute import kept_bytes
 from semaug.models.rt1 import RT1
 from semaug.windows import History
 from tests.support import toy
@@ -31,6 +33,22 @@ def test_the_full_model_has_the_papers_size_and_runs():
         tokens = model.tokenise(frames, ["pick coke can"], torch.zeros(1, 6, 0))
         assert tokens.shape == (1, 6, 8, 512)
         assert model.transformer(tokens).shape == (1, 6, 1, 11, 256)
+
+
+def test_recomputing_where_memory_is_short_changes_no_weight(tmp_path, monkeypatch):
+    plain, *_ = trained(tmp_path, toy.episodes(), recompute=False)
+    for room in (1e5, 1e9):
+        monkeypatch.setattr(image_tokens, "room_for_activations", lambda _, room=room: room)
+        model, *_ = trained(tmp_path, toy.episodes())
+        assert model.backbone.recompute == (room < 1e9)
+        torch.testing.assert_close(model.state_dict(), plain.state_dict(), rtol=0, atol=0)
+
+    def kept(recompute):
+        model.train().backbone.recompute = recompute
+        frames = torch.zeros(16, 32, 32, 3, dtype=torch.uint8)
+        return kept_bytes(lambda: model.backbone(frames, torch.zeros(16, toy.TINY.width)))
+
+    assert kept(True) < kept(False) / 2
 
 
 def test_pretrained_weights_come_from_a_file(tmp_path):

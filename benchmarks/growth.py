@@ -1,7 +1,7 @@
-"""`python -m benchmarks.memory`: peak memory of making a variant of a long and a short episode.
+"""`python -m benchmarks.growth`: time and memory at ten times the length, and the episodes.
 
 The episodes are a simulated one played back and forth, in video files. Its true masks stand in for
-a tracker, whose memory isn't measured here. Needs Linux.
+a tracker, which isn't measured here. Needs Linux.
 """
 
 import re
@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 from typing import Any
 
 import av
 import numpy as np
 
 from semaug import Episode
-from semaug.data.variants import VariantStore
+from semaug.data.export import export
 from semaug.editors.small import SmallEditor
 from semaug.formats.mp4 import Clip
 from semaug.imagine.background import Background
@@ -30,7 +31,9 @@ from semaug.store.cache import Cache
 from semaug.store.codec import Codec
 from semaug.video import Frames
 
-LENGTHS, SIZE, FPS = (300, 3000), 320, 10
+# Episodes, and the frames of each.
+SIZES = (1, 300), (1, 3000), (10, 300)
+SIZE, FPS = 320, 10
 RECIPES: dict[str, Recipe] = {
     "swap": Swap("red cube", "yellow cube"),
     "background": Background("blue checkered tablecloth"),
@@ -73,14 +76,24 @@ def on_disk(short: Episode, length: int, folder: Path) -> Episode:
     return replace(short, frames=Frames(clips), actions=short.actions[steps], masks=None)
 
 
-def peak(recipe: str, episode: Episode, masks: Replayed, cache: Path) -> float:
-    """In MB, of the whole process."""
-    store = VariantStore(Imagination(RECIPES[recipe], masks, SmallEditor()), Cache(cache), Codec())
-    if rejected := store.make(store.variants(episode)[0]).rejected:
-        raise RuntimeError(f"A rejected edit isn't all of the work: {rejected}")
+def cost(recipe: str, episodes: list[Episode], masks: Replayed) -> tuple[float, float]:
+    """Of imagining and exporting: seconds of CPU time, and the whole process's peak in MB."""
+    imagination = Imagination(RECIPES[recipe], masks, SmallEditor())
+    imagination.load()
+    with TemporaryDirectory() as name:
+        start, cache = process_time(), Cache(Path(name, "cache"))
+        done = export(episodes, Path(name, "mixed"), imagination, cache, Codec(), held_out=0)
+        seconds = process_time() - start
+    if [outcome.rejected for outcome in done.outcomes] != [None] * len(episodes):
+        raise RuntimeError("Each episode must be edited once, or the work isn't comparable.")
     # getrusage would count the parent's peak too.
     (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kilobytes) * 1024 / 1e6
+    return seconds, int(kilobytes) * 1024 / 1e6
+
+
+def copies(episode: Episode, count: int) -> list[Episode]:
+    """With other actions, since the cache would know equal episodes for one."""
+    return [replace(episode, actions=episode.actions + n / 1000) for n in range(count)]
 
 
 def main() -> None:
@@ -90,20 +103,12 @@ def main() -> None:
     (short,) = filmed("test", 1, SIZE, FPS, furnished=True)
     fresh = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with TemporaryDirectory() as name, fresh:
-        folder = Path(name)
-        episodes = [on_disk(short, length, folder) for length in LENGTHS]
-        held = LENGTHS[-1] * sum(frames[0].nbytes for frames in short.frames.values()) / 1e6
-        print(f"The frames of the long episode would take {held:.0f} MB.")
+        clips = {length: on_disk(short, length, Path(name)) for _, length in SIZES}
         for recipe in RECIPES:
-            low, high = (
-                fresh.submit(peak, recipe, episode, Replayed(short), folder / "cache").result()
-                for episode in episodes
-            )
-            print(
-                f"{recipe}: {low:.0f} MB for {LENGTHS[0]} frames and {high:.0f} MB for "
-                f"{LENGTHS[1]}, which is {high / low:.2f} times as much.",
-                flush=True,
-            )
+            for count, length in SIZES:
+                episodes = copies(clips[length], count)
+                seconds, peak = fresh.submit(cost, recipe, episodes, Replayed(short)).result()
+                print(f"{recipe}, {count} x {length}: {seconds:.0f} s, {peak:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
