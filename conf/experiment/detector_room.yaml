@@ -28,6 +28,7 @@ trainer:
   val_check_interval: 300
 model:
   early: 0.9 # up to the fruit held before the chair
+  strictness: 0.2 # goals that were only imagined score lower than the real ones of validation
 rollouts:
   tasks:
     unseen: put the red apple on the gray chair

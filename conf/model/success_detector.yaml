@@ -2,6 +2,7 @@ _target_: semaug.models.success_detector.SuccessDetector.for_episodes
 clip: openai/clip-vit-base-patch32 # or a folder, or resnet18+minilm for a CPU
 early: 0.4 # this much of an episode is surely before its goal
 late: 0.05 # and this much at it
+strictness: 0.5 # the threshold's place among those that are equally good on validation
 optimiser:
   _target_: semaug.models.base.Optimiser
   lr: 1e-6

@@ -42,14 +42,14 @@ class Judged:
         kinds = torch.where(self._goals, 1, (counts[1:] > 0).sum())
         return 1 / (2 * kinds * counts[self.pairs]).double()
 
-    def best_threshold(self) -> float:
-        """Of those that maximise accuracy, the middle of the widest gap between two scores."""
+    def best_threshold(self, strictness: float = 0.5) -> float:
+        """Of those that maximise accuracy, this far up the widest gap between two scores."""
         scores, order = self.scores.sort()
         # Raising the threshold past a score gains its weight if it is a negative's, or loses it.
         gains = torch.where(self._goals, -self.weights, self.weights)[order].cumsum(0)[:-1]
         gains[(gaps := scores.diff()) == 0] = -1
         place = int((gaps * (gains >= gains.max() - 1e-9)).argmax())
-        return float(scores[place : place + 2].mean())
+        return float(scores[place] + strictness * gaps[place])
 
     def measures(self, threshold: float) -> dict[str, float]:
         passed = self.weights * (self.scores > threshold)

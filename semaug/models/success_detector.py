@@ -57,6 +57,7 @@ class SuccessDetector(EpisodeModel):
         late: float = 0.05,
         imagined_instructions: Sequence[str] = (),
         subgoals: Mapping[str, Sequence[str]] | None = None,
+        strictness: float = 0.5,
     ) -> "SuccessDetector":
         """
         Args:
@@ -65,7 +66,11 @@ class SuccessDetector(EpisodeModel):
             imagined_instructions: Those that training will add to the episodes' own.
             subgoals: For a task, those that are reached on the way. Its early frames are no
                 negatives for them.
+            strictness: Where the threshold lies among those that are best on validation, from
+                the lowest at 0 to the highest at 1.
         """
+        if not 0 <= strictness < 1:
+            raise SemaugError(f"model.strictness must be from 0 to below 1, not {strictness}.")
         if not (early > 0 and late > 0 and early + late <= 1):
             raise SemaugError("model.early and model.late are shares above 0, of 1 at most in all.")
         if not all(episode.instruction for episode in episodes):
@@ -78,6 +83,7 @@ class SuccessDetector(EpisodeModel):
             "towers": towers,
             "early": early,
             "late": late,
+            "strictness": strictness,
             "spec": replace(Spec.of(episodes[0]), state_names=()).to_dict(),
             "instructions": [text for text, _ in texts.most_common(OTHER_INSTRUCTIONS)],
             "subgoals": {task: list(steps) for task, steps in (subgoals or {}).items()},
@@ -148,7 +154,9 @@ class SuccessDetector(EpisodeModel):
         self.val_pairs.reset()
         if not judged.is_measurable:
             return {}
-        self.threshold.fill_(threshold := judged.best_threshold())
+        self.threshold.fill_(
+            threshold := judged.best_threshold(self.settings.get("strictness", 0.5))
+        )
         return judged.measures(threshold)
 
 

@@ -79,6 +79,7 @@ def test_the_threshold_is_the_best_of_all_and_hard_negatives_count():
     scores = torch.tensor([*[0.0] * 96, 0.5, 0.7, 0.6, 0.8, 0.9])
     judged = Judged(scores, torch.tensor([*[3] * 96, 1, 1, 0, 0, 0]))
     assert judged.best_threshold() == pytest.approx(0.55)
+    assert judged.best_threshold(strictness=0.2) == pytest.approx(0.52)
     assert judged.measures(0.55) == pytest.approx(
         {"accuracy": 7 / 8, "precision": 0.8, "recall": 1, "f1": 8 / 9, "auroc": 11 / 12}
     )
