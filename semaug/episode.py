@@ -108,3 +108,9 @@ class Edit:
     seed: int = 0
     twin: str | None = None
     parts: tuple["Edit", ...] = ()
+
+    @property
+    def prompts(self) -> set[str]:
+        """All that it paints, in lower case."""
+        own = set() if self.parts or not self.prompt else {self.prompt.casefold()}
+        return own.union(*(part.prompts for part in self.parts))

@@ -5,15 +5,22 @@ from pathlib import Path
 
 from semaug.cli.build import Settings, build, without
 from semaug.cli.cluster import leads
+from semaug.cli.identity import check_count
+from semaug.cli.parts import build_imagination
 from semaug.cli.reading import as_trained, keep_out
+from semaug.data.variants import VariantStore
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.evaluation.checkpoints import evaluate, unseen
 from semaug.evaluation.compare import Result, compare
+from semaug.evaluation.proxy import score_edited
 from semaug.evaluation.report import Report
 from semaug.formats import open_dataset
 from semaug.models.checkpoint import load_model, read_checkpoint
+from semaug.models.controller import Controller
 from semaug.spec import Spec
+from semaug.store.cache import Cache
+from semaug.store.codec import Codec
 from semaug.store.keys import key_of
 from semaug.store.pretrained import best_device
 
@@ -50,18 +57,34 @@ def _compare(checkpoints: Sequence[str], settings: Settings, folder: Path) -> Re
 def _score(checkpoint: str, settings: Settings, folder: Path) -> tuple[Report, str]:
     """Also gives a key for what it was scored on."""
     rollouts = build("rollouts", settings["rollouts"])
+    gym = None if settings["gym"]["id"] is None else build("gym", settings["gym"])
+    check_count("attention", settings["attention"])
+    imagination = build_imagination(settings)
     model = load_model(checkpoint).to(best_device(settings["device"]))
     dataset = as_trained(model.origin.get("dataset") or {}, settings["data"])
-    if dataset["path"] is None and not model.origin.get("env"):
-        raise SemaugError("The checkpoint names no dataset and no simulator. Set data.path.")
-    keep_out(dataset["path"], output_dir=folder)
-    if rollouts.tasks and not model.origin.get("env"):
-        raise SemaugError("The checkpoint names no simulator. Leave out rollouts.tasks.")
+    simulator = gym.id if gym else model.origin.get("env")
+    if (gym or imagination) and not isinstance(model, Controller):
+        raise SemaugError(f"{checkpoint} holds no policy. Leave out gym.id and augment.")
+    if dataset["path"] is None and (imagination or not simulator):
+        lacks = "no dataset to edit" if imagination else "no dataset and no simulator"
+        raise SemaugError(f"The checkpoint names {lacks}. Set data.path.")
+    keep_out(dataset["path"], output_dir=folder, cache_dir=settings["cache_dir"])
+    if rollouts.tasks and not simulator:
+        raise SemaugError(
+            "The checkpoint names no simulator. Set gym.id, or leave out rollouts.tasks."
+        )
+    # An environment's user needn't have the dataset at hand.
+    if gym and not imagination and settings["data"]["path"] is None:
+        dataset["path"] = None
     recordings = [] if dataset["path"] is None else unseen(model, _open(dataset, model.spec))
-    report = evaluate(model, recordings, rollouts, folder)
+    report = evaluate(model, recordings, rollouts, folder, gym, settings["attention"])
+    if imagination and isinstance(model, Controller):
+        cache, codec = Cache(str(settings["cache_dir"])), Codec(**model.origin.get("codec", {}))
+        score_edited(model, recordings, VariantStore(imagination, cache, codec), report)
     report.save(folder)
-    tasks = model.origin.get("env") and (rollouts.tasks or model.origin["tasks"])
-    return report, key_of([one.actions for one in recordings], model.origin.get("env"), tasks)
+    tasks = simulator and (rollouts.tasks or model.origin.get("tasks"))
+    edits = report.used.get("Proxy's edits")
+    return report, key_of([one.actions for one in recordings], simulator, tasks, edits)
 
 
 def _open(dataset: Settings, spec: Spec) -> Sequence[Episode]:

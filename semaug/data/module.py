@@ -91,10 +91,12 @@ class EpisodeDataModule(ResumableData):
 
     def origin(self) -> dict[str, Any]:
         """What a checkpoint records of its data."""
+        edits = [variant.edit for variant in self.pool.order] if self.pool else []
         return {
             "codec": asdict(self.codec),
             "imagination": self.pool and self.pool.store.imagination.description,
             "imagined": self.plan.imagined,
+            "prompts": sorted(set().union(*(edit.prompts for edit in edits))),
             "vetoes": sorted(self.vetoes),
             "trained_on": [recording_keys(episode)[0] for episode in self.train],
             "held_out": [recording_keys(episode)[1] for episode in self.held_out],

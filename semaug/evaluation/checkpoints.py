@@ -1,19 +1,25 @@
 """Scores a checkpoint on whatever it can be scored on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted
 from semaug.evaluation.detection import Trial, score_detector
+from semaug.evaluation.gaze import draw_attention
+from semaug.evaluation.gym import Adapted, Gym
 from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report
-from semaug.evaluation.rollouts import Rollouts, roll_out
+from semaug.evaluation.rollouts import Opener, Rollouts, roll_out, watched
 from semaug.models.base import EpisodeModel
 from semaug.models.controller import Controller
 from semaug.models.policy import Policy
+from semaug.models.rt1 import RT1
 from semaug.models.success_detector import SuccessDetector
 from semaug.sim import SCENES
 from semaug.store.keys import key_of, recording_keys
@@ -21,25 +27,39 @@ from semaug.words import made_with
 
 
 def evaluate(
-    model: EpisodeModel, recordings: Sequence[Episode], rollouts: Rollouts, folder: Path
+    model: EpisodeModel,
+    recordings: Sequence[Episode],
+    rollouts: Rollouts,
+    folder: Path,
+    gym: Gym | None = None,
+    attention: int = 0,
 ) -> Report:
-    """In the model's simulator if it has one, and on `recordings`, which it mustn't have seen."""
+    """In `gym` or else the model's simulator, and on `recordings`, which it mustn't have seen.
+
+    Args:
+        attention: For how many episodes to draw where an RT-1 looks.
+    """
     report = Report(used=describe(model.origin))
     for episode in recordings:
         model.spec.check_dataset(episode)
     simulator = model.origin.get("env") if rollouts.episodes else None
-    if simulator and not rollouts.tasks:
+    if (simulator or gym) and not rollouts.tasks:
         changes = model.origin.get("env_by_task", {})
-        rollouts = replace(rollouts, tasks=model.origin["tasks"], env=changes)
+        rollouts = replace(rollouts, tasks=model.origin.get("tasks", {"seen": ""}), env=changes)
 
     if isinstance(model, Controller):
-        policy = Policy(model)
-        if simulator:
-            roll_out(policy, simulator, rollouts, folder, report)
+        policy, opener = Policy(model), _opener(model, rollouts, gym)
+        if opener:
+            roll_out(policy, opener, rollouts, folder, report)
+            report.used |= {"Environment": gym.id} if gym else {}
         else:
             report.used["Closed-loop success"] = "unmeasured"
         if recordings:
             score_actions(policy, model.actions, recordings, report)
+        shown = chain(recordings, _attempts(policy, opener, rollouts) if opener else ())
+        if isinstance(model, RT1) and (episodes := list(islice(shown, attention))):
+            report.files["Attention"] = folder / "attention.png"
+            draw_attention(model, episodes, folder / "attention.png")
     elif isinstance(model, SuccessDetector):
         if recordings:
             labels = {task: label for label, task in rollouts.tasks.items()}
@@ -47,7 +67,7 @@ def evaluate(
         elif simulator:
             report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
             score_detector(model, _demonstrations(simulator, rollouts), folder, report)
-    if not recordings and not simulator:
+    if not (recordings or simulator or gym):
         report.used["Held-out error"] = "unmeasured"
     return report
 
@@ -83,6 +103,22 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
         used |= made_with(imagination, simulated=not dataset and bool(origin.get("env")))
         used["Recipe"] += f", {origin['imagined']:.0%} of each batch"
     return used
+
+
+def _opener(model: Controller, plan: Rollouts, gym: Gym | None) -> Opener | None:
+    if not plan.episodes:
+        return None
+    if gym:
+        return lambda _: closing(Adapted(gym, model.spec))
+    return partial(plan.open, simulator) if (simulator := model.origin.get("env")) else None
+
+
+def _attempts(policy: Policy, opener: Opener, plan: Rollouts) -> Iterator[Episode]:
+    for number in range(plan.episodes):
+        for label, task in plan.tasks.items():
+            with opener(label) as env:
+                episode = watched(policy, env, task, SCENES[plan.scenes] + number)
+            yield episode
 
 
 def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Trial]:

@@ -32,8 +32,7 @@ def score_actions(
     policy: Policy, coding: Coding, episodes: Sequence[Episode], report: Report
 ) -> None:
     """Each dimension's mean absolute error, beside that of a robot that holds still."""
-    pairs = [_errors(policy, coding, episode) for episode in progress(episodes, "Replaying")]
-    ours, still = torch.cat(pairs, dim=1).double().mean(1).numpy()
+    ours, still = mean_errors(policy, coding, episodes)
     report.metrics |= {"action/mae": float(ours.mean()), "action/mae_still": float(still.mean())}
     rows = []
     for name, unit, error, baseline in zip(
@@ -45,6 +44,12 @@ def score_actions(
     rows.append(["mean", "", f"{ours.mean():.4f}", f"{still.mean():.4f}"])
     title = f"Mean absolute action error on {counted(len(episodes), 'held-out episode')}"
     report.tables.append(Table(title, ["Action", "Unit", "Policy", "Holding still"], rows))
+
+
+def mean_errors(policy: Policy, coding: Coding, episodes: Sequence[Episode]) -> np.ndarray:
+    """(2, A): the policy's, then those of holding still."""
+    pairs = [_errors(policy, coding, episode) for episode in progress(episodes, "Replaying")]
+    return torch.cat(pairs, dim=1).double().mean(1).numpy()
 
 
 def _errors(policy: Policy, coding: Coding, episode: Episode) -> torch.Tensor:

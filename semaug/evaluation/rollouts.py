@@ -1,13 +1,16 @@
 """Closed-loop success in a simulator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from scipy.stats import binomtest
 
+from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.report import Report, Table
 from semaug.formats.encoding import write_video
@@ -53,12 +56,14 @@ class Rollouts:
         return closing(make_env(**settings))
 
 
-def roll_out(
-    policy: Policy, simulator: Mapping[str, Any], plan: Rollouts, folder: Path, report: Report
-) -> None:
+# From a task's label to its environment.
+Opener = Callable[[str], closing[Any]]
+
+
+def roll_out(policy: Policy, opener: Opener, plan: Rollouts, folder: Path, report: Report) -> None:
     rows = []
     for label, instruction in plan.tasks.items():
-        with plan.open(simulator, label) as env:
+        with opener(label) as env:
             wins = 0
             for number in progress(range(plan.episodes), f"Rolling out {label}"):
                 env.render_mode = "rgb_array_list" if number < plan.videos else None
@@ -85,12 +90,31 @@ def interval(wins: int, tries: int) -> tuple[float, float]:
 
 
 def attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
-    seen, _ = env.reset(seed=scene, options={"instruction": instruction})
-    act = acting(policy)
-    while True:
-        seen, _, done, out_of_time, info = env.step(act(seen))
-        if done or out_of_time:
-            return bool(info["success"])
+    return any(success for *_, success in _steps(policy, env, instruction, scene))
+
+
+def watched(policy: Policy, env: Any, instruction: str, scene: int) -> Episode:
+    """An attempt, as the policy saw it."""
+    seen, actions, successes = zip(*_steps(policy, env, instruction, scene), strict=True)
+    cameras = policy.spec.cameras_among(seen[0]["frames"]).items()
+    return Episode(
+        frames={ours: np.stack([one["frames"][its] for one in seen]) for ours, its in cameras},
+        actions=np.stack(actions),
+        instruction=seen[0]["instruction"],
+        state=np.stack([one["state"] for one in seen]) if policy.spec.state_names else None,
+        name="A success" if any(successes) else "A failure",
+    )
+
+
+def _steps(policy: Policy, env: Any, task: str, scene: int) -> Iterator[tuple[Any, Floats, bool]]:
+    """What was seen, the action, and whether that succeeded."""
+    seen, _ = env.reset(seed=scene, options={"instruction": task})
+    act, done, out_of_time = acting(policy), False, False
+    while not (done or out_of_time):
+        # A copy, since an environment may reuse its buffers.
+        before = deepcopy(seen)
+        seen, _, done, out_of_time, info = env.step(action := act(seen))
+        yield before, action, bool(info["success"])
 
 
 def acting(policy: Policy) -> Callable[[Mapping[str, Any]], Floats]:

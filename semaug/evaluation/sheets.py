@@ -15,9 +15,7 @@ CAPTION = 26
 
 def strip(episode: Episode, labelled: bool = False) -> Image.Image:
     """A few steps of every camera."""
-    count, font = max(2, COLUMNS // len(episode.frames)), ImageFont.load_default(15)
-    # The middle of each part: at the very ends, the arm is often out of view.
-    steps = [len(episode) * (2 * part + 1) // (2 * count) for part in range(count)]
+    steps, font = shown_steps(len(episode), len(episode.frames)), ImageFont.load_default(15)
     frames = [frame for camera in episode.frames for frame in episode.video(camera).read(steps)]
     tiles = [Image.fromarray(frame) for frame in frames]
     height = max(1, min(TALLEST, *(WIDEST * tile.height // tile.width for tile in tiles)))
@@ -32,6 +30,12 @@ def strip(episode: Episode, labelled: bool = False) -> Image.Image:
     caption = " ".join(f"{episode.name}: {episode.instruction}".split())
     ImageDraw.Draw(row).text((6, 4), caption, font=font)
     return row
+
+
+def shown_steps(length: int, cameras: int) -> list[int]:
+    """The middle of each part: at the very ends, the arm is often out of view."""
+    count = max(2, COLUMNS // cameras)
+    return [length * (2 * part + 1) // (2 * count) for part in range(count)]
 
 
 def save_sheet(strips: Sequence[Image.Image], path: Path) -> None:

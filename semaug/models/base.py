@@ -74,6 +74,6 @@ class EpisodeModel(Model):
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         self.spec.check_dataset(data.train[0])
         # A fine-tuned model has still seen what it was pretrained on.
-        earlier = self.origin.get("trained_on", [])
-        self.origin.update(data.origin())
-        self.origin["trained_on"] = sorted({*earlier, *self.origin["trained_on"]})
+        earlier, self.origin = self.origin, self.origin | data.origin()
+        for key in ("trained_on", "prompts"):
+            self.origin[key] = sorted({*earlier.get(key, ()), *self.origin.get(key, ())})

@@ -115,7 +115,11 @@ class TokenLearner(nn.Module):
         axes = [torch.linspace(-2, 2, side, device=grid.device) for side in grid.shape[1:3]]
         cells = rearrange(grid, "b h w d -> b (h w) d")
         placed = LOOK * cells + self.place(torch.cartesian_prod(*axes))
-        return einsum((FOCUS * self.weigh(cells)).softmax(1), placed, "b p n, b p d -> b n d")
+        return einsum(self.shares(grid).flatten(1, 2), placed, "b p n, b p d -> b n d")
+
+    def shares(self, grid: Tensor) -> Tensor:
+        """(B, H, W, N): how much of each token each cell makes up."""
+        return (FOCUS * self.weigh(grid.flatten(1, 2))).softmax(1).unflatten(1, grid.shape[1:3])
 
 
 def _steered(block: nn.Module, film: nn.Module, features: Tensor, text: Tensor) -> Tensor:

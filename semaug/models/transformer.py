@@ -28,14 +28,22 @@ class Layer(nn.Module):
 
     def forward(self, tokens: Tensor, visible: Tensor) -> Tensor:
         """(B, N, D) to (B, N, D), where token i may look at j if `visible[i, j]`."""
-        query, key, value = rearrange(
-            self.project(tokens), "b n (three h d) -> three b h n d", three=3, h=self.heads
-        )
+        query, key, value = self._heads(tokens)
         mixed = F.scaled_dot_product_attention(
             query, key, value, visible, self.dropout * self.training
         )
         tokens = tokens + self.merge(rearrange(mixed, "b h n d -> b n (h d)"))
         return tokens + self.feed(tokens)
+
+    def shares(self, tokens: Tensor, visible: Tensor) -> Tensor:
+        """(B, heads, N, N): how much of its attention token i pays to j."""
+        query, key, _ = self._heads(tokens)
+        scores = query @ key.mT / key.shape[-1] ** 0.5
+        return scores.masked_fill(~visible, -torch.inf).softmax(-1)
+
+    def _heads(self, tokens: Tensor) -> Tensor:
+        projected = self.project(tokens)
+        return rearrange(projected, "b n (three h d) -> three b h n d", three=3, h=self.heads)
 
 
 class ActionTransformer(nn.Module):

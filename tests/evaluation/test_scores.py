@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from semaug import SemaugError
+from semaug.data.variants import VariantStore
 from semaug.evaluation.checkpoints import unseen
+from semaug.evaluation.proxy import score_edited
 from semaug.evaluation.replay import score_actions
 from semaug.evaluation.report import Report, Table
 from semaug.evaluation.rollouts import interval
+from semaug.imagine.background import Background
 from semaug.models.policy import Policy
 from tests.support import toy
 
@@ -43,3 +46,24 @@ def test_users_words_stay_text_in_a_report(tmp_path, capsys):
     report.show()
     assert r"| a \| \<b\> \[/red\] |" in (tmp_path / "report.md").read_text()
     assert "a | <b> [/red]" in capsys.readouterr().out
+
+
+def test_the_proxy_scores_only_edits_that_training_never_saw(tmp_path):
+    data = toy.data(tmp_path, imagination=toy.imagination(Background("blue Table")))
+    toy.trainer().fit(model := toy.model(data.train), data)
+    # It reads its action off the table's colour, so only an edit can move its error.
+    model.look = lambda frames, _: frames[:, :, :, -1, -1, :2].float()
+    model.with_state, model.decide = lambda tokens, _: tokens, lambda tokens: tokens[:, -1]
+
+    def proxy(*prompts):
+        store = VariantStore(toy.imagination(Background(prompts)), data.cache, data.codec)
+        score_edited(model, data.held_out, store, report := Report())
+        return report
+
+    report = proxy("blue table", "yellow table")
+    assert "1 of 1 kept, with 'yellow table';" in report.used["Proxy's edits"]
+    score_actions(Policy(model), model.actions, data.held_out, report)
+    errors = report.metrics
+    assert errors["proxy/mae"] > errors["proxy/mae_recorded"] == errors["action/mae"]
+    with pytest.raises(SemaugError, match="trained on 'blue table'"):
+        proxy("blue table")

@@ -1,0 +1,89 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.spaces import Box
+
+from semaug import SemaugError
+from semaug.evaluation.checkpoints import evaluate
+from semaug.evaluation.gym import Gym
+from semaug.evaluation.rollouts import Rollouts
+from tests.support import toy
+
+PICTURE, STATE = toy.episode().frames["front"][0], np.zeros(2)
+
+
+class Lottery(gymnasium.Env):
+    """Even scenes succeed at their second step and at no other, whatever is done."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    observation_space = Box(0, 1)
+
+    def __init__(self, seen=STATE, key="is_success", actions=2, render_mode=None):
+        self.seen, self.key, self.render_mode = seen, key, render_mode
+        self.action_space = Box(5, 6, (actions,))
+
+    def reset(self, seed=None, options=None):
+        self.lucky, self.steps = seed % 2 == 0, 0
+        return self.seen, {}
+
+    def step(self, action):
+        assert action in self.action_space
+        self.steps += 1
+        return self.seen, 0.0, False, False, {self.key: self.lucky and self.steps == 2}
+
+    def render(self):
+        return PICTURE
+
+
+gymnasium.register("Lottery-v0", Lottery, disable_env_checker=True)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return toy.model(toy.episodes(2))
+
+
+def score(model, folder, name="Lottery-v0", **settings):
+    plan = Rollouts({"task": "push"}, episodes=4, videos=1)
+    return evaluate(model, [], plan, folder, Gym(name, max_steps=3, **settings), attention=1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"options": {"seen": {"pixels": PICTURE, "state": STATE}}},
+        {"options": {"seen": {"a": {"front": PICTURE, "top": PICTURE[:9]}, "state": STATE}}},
+        {
+            "options": {"seen": {"a": PICTURE[:9], "b": PICTURE, "pos": STATE}, "key": "won"},
+            **{"cameras": {"front": "b"}, "state": "pos", "success": "won"},
+        },
+        {"options": {"render_mode": "rgb_array"}, "state": "observation"},
+    ],
+)
+def test_any_environment_is_scored_by_its_first_success(model, tmp_path, settings):
+    assert score(model, tmp_path, **settings).metrics["success/task"] == 0.5
+    assert (tmp_path / "videos/task_0_success.mp4").exists()
+    assert (tmp_path / "attention.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"colour": 1}, "can't make Lottery-v0"),
+        ({"actions": 3}, r"shape \(3,\)"),
+        ({}, "render_mode=rgb_array"),
+        ({"seen": {"a": PICTURE, "b": PICTURE}}, r"\+gym.cameras.front to one of 'a', 'b'"),
+        ({"seen": {"a": PICTURE, "pos": STATE}}, "gym.state to one of 'a', 'pos'"),
+        ({"seen": {"a": PICTURE[:9], "state": STATE}}, "as in training"),
+        ({"seen": {"a": PICTURE, "state": STATE}, "key": "won"}, "only 'won'. Set gym.success"),
+    ],
+)
+def test_what_doesnt_fit_is_named(model, tmp_path, options, message):
+    with pytest.raises(SemaugError, match=message):
+        score(model, tmp_path, options=options)
+
+
+@pytest.mark.parametrize("name", ["Nothing-v0", "no_such_module:Lottery-v0"])
+def test_an_unknown_id_is_refused(model, tmp_path, name):
+    with pytest.raises(SemaugError, match="MODULE:NAME"):
+        score(model, tmp_path, name)

@@ -1,0 +1,32 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from semaug.models.attention import attention
+from semaug.models.transformer import Layer
+from tests.support import toy
+
+
+def test_a_layers_shares_are_those_that_it_mixes_by():
+    layer, tokens = Layer(8, 2, 4, 0, 0.0), torch.randn(1, 5, 8)
+    visible = torch.ones(5, 5, dtype=torch.bool).tril()
+    query, key, value = layer._heads(tokens)
+    mixed = F.scaled_dot_product_attention(query, key, value, visible)
+    torch.testing.assert_close(layer.shares(tokens, visible) @ value, mixed)
+
+
+def test_attention_lies_on_the_cells_that_each_cameras_last_tokens_are_made_of(monkeypatch):
+    model = toy.model(toy.episodes(2, cameras=("left", "right"))).eval()
+
+    def shares(grid):
+        """Frame n of the window, with the cameras in turn, is read from cell (n, 1) alone."""
+        cells = torch.zeros(*grid.shape[:3], toy.TINY.tokens)
+        cells[range(len(grid)), range(len(grid)), 1] = 1
+        return cells
+
+    monkeypatch.setattr(model.token_learner, "shares", shares)
+    frames = torch.zeros(2, 2, 32, 32, 3, dtype=torch.uint8)
+    found = attention(model, frames, "push", torch.zeros(2, 2))
+    assert found.nonzero().tolist() == [[0, 2, 1], [1, 3, 1]]
+    assert found.sum() == pytest.approx(1)
+    assert not model.token_learner._forward_pre_hooks
