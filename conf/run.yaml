@@ -6,6 +6,7 @@ defaults:
 
 cache_dir: ~/.cache/semaug
 seed: 0
+imagine_from: null # only these instructions are edited, with * for any words; all are trained on
 per_frame: false # see preset=per_frame
 init_from: null # a checkpoint whose model to go on from, with a new optimiser
 threads: null # PyTorch's CPU threads, for training and for imagining each; null is one a core

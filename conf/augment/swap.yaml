@@ -1,5 +1,5 @@
 _target_: semaug.imagine.swap.Swap
-source: ${oc.select:demo.source,null} # the object, as the instructions name it
+source: ${oc.select:demo.source,null} # the object or a list, as the instructions name it
 target: ${oc.select:demo.target,null} # what it becomes: one phrase or a list; null is a varied list
 suggest: null # in place of target, what to have the LLM list: '30 cans'
 target_task: null # in place of both, the task to make: one or a list

@@ -10,13 +10,11 @@ from semaug.agent.results import summarise
 from semaug.cli.build import Settings, build
 from semaug.cli.cluster import Rank, is_alone
 from semaug.cli.identity import RECORD, check_count, check_same, claimed
-from semaug.cli.parts import build_llm, open_simulator, use_threads
-from semaug.cli.prompts import with_files
+from semaug.cli.parts import build_llm, open_simulator, top_phrases, use_threads
 from semaug.cli.runs import build_trainer
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.evaluation.report import Report
-from semaug.imagine.base import phrases
 from semaug.models.controller import Controller
 from semaug.sim.expert import collect
 from semaug.store.cache import Cache
@@ -25,7 +23,7 @@ from semaug.words import made_with
 
 
 def run(settings: Settings, folder: Path) -> None:
-    settings = settings | {"tasks": _tasks(settings)}
+    settings = settings | {"tasks": top_phrases("tasks", settings["tasks"])}
     check_count("seed", settings["seed"])
     check_count("augment.seed", settings["augment"]["seed"])
     use_threads(settings["threads"])
@@ -47,13 +45,6 @@ def run(settings: Settings, folder: Path) -> None:
             report.files[f"Policy for task {path.parent.name}"] = path
         report.save(folder)
         report.show()
-
-
-def _tasks(settings: Settings) -> list[str]:
-    try:
-        return phrases("tasks", with_files(settings["tasks"]))
-    except SemaugError as error:
-        raise SemaugError(str(error).replace("augment.", "")) from error
 
 
 def _agent(settings: Settings, env: Any, folder: Path) -> Agent:

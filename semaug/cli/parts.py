@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from semaug.cli.build import Settings, build, check_value, without
+from semaug.cli.prompts import with_files
 from semaug.cli.reading import READING, selection
 from semaug.data.marks import with_marks
 from semaug.data.module import EpisodeDataModule
@@ -17,9 +18,10 @@ from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.formats import open_dataset
 from semaug.formats.choosing import choose_cameras
-from semaug.imagine.base import Recipe
+from semaug.imagine.base import Recipe, phrases
 from semaug.imagine.composed import Composed
 from semaug.imagine.imagination import Imagination
+from semaug.imagine.only import Only
 from semaug.language.base import CachedLLM
 from semaug.store.cache import Cache
 
@@ -46,6 +48,14 @@ def open_simulator(settings: Settings) -> closing[Any]:
 def vetoes_in_force(settings: Settings) -> dict[str, str]:
     check_value("data.vetoes", file := settings["data"].get("vetoes"), str | None)
     return read_vetoes(file)
+
+
+def top_phrases(key: str, given: Any) -> list[str]:
+    """Of a setting outside `augment`: one phrase, a list or a file."""
+    try:
+        return phrases(key, with_files(given))
+    except SemaugError as error:
+        raise SemaugError(str(error).replace("augment.", "")) from error
 
 
 def use_threads(threads: int | None) -> None:
@@ -87,7 +97,10 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
             recipes.append(build(f"also.{name}", without(more, "seed"), **given))
         except SemaugError as error:
             raise SemaugError(str(error).replace("augment.", f"also.{name}.")) from error
-    return Composed(recipes) if len(recipes) > 1 else recipes[0]
+    recipe = Composed(recipes) if len(recipes) > 1 else recipes[0]
+    if (tasks := settings.get("imagine_from")) is None:
+        return recipe
+    return Only(recipe, top_phrases("imagine_from", tasks))
 
 
 def build_episodes(settings: Settings) -> Sequence[Episode]:

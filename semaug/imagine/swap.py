@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,8 +12,8 @@ from semaug.editors.base import Editor, Layer
 from semaug.editors.objects import repaint
 from semaug.editors.objects import reshape as reshaped
 from semaug.episode import Edit, Episode
-from semaug.errors import SemaugError
-from semaug.imagine.base import EditedVideo, Painted, chosen, count, edit_of, phrase, phrases
+from semaug.errors import SemaugError, listing
+from semaug.imagine.base import EditedVideo, Painted, chosen, count, edit_of, phrases
 from semaug.imagine.cameras import recorded, search
 from semaug.imagine.stages import in_stages, painter
 from semaug.language.base import LLM
@@ -40,7 +40,7 @@ class Swap:
     """The outline stays, and so the grasp. A target that is already there trades places.
 
     Args:
-        source: The object, as the instructions name it. Episodes that don't are left alone.
+        source: The object, or several, as the instructions name it. Other episodes are left alone.
         target: What it becomes: one phrase or several. None is a varied list.
         variants: How many pictures of each target to make of each episode.
         target_task: In place of source and target: one task or several, for which every episode
@@ -57,7 +57,7 @@ class Swap:
 
     def __init__(
         self,
-        source: str | None = None,
+        source: str | Sequence[str] | None = None,
         target: str | Sequence[str] | None = None,
         variants: int = 1,
         protect: Sequence[str] = ROBOT,
@@ -82,11 +82,12 @@ class Swap:
                     "Leave out source, target, suggest and keep_instruction."
                 )
             return
-        self.source = bare(phrase("source", source))
+        self.sources = [bare(name) for name in phrases("source", source)]
         listed = [bare(name) for name in chosen("target", target, self._defaults(), suggest, llm)]
-        self.targets = [name for name in listed if name.casefold() != self.source.casefold()]
-        if not self.targets or (self.targets != listed and target is not None and not suggest):
-            raise SemaugError(f"{self.source!r} is both source and target. Name another target.")
+        both = [name for name in listed if name.casefold() in map(str.casefold, self.sources)]
+        self.targets = [name for name in listed if name not in both]
+        if both and (not self.targets or (target is not None and not suggest)):
+            raise SemaugError(f"{both[0]!r} is both source and target. Name another target.")
 
     def describe(self) -> dict[str, Any]:
         llm = {"llm": self.llm.describe()} if self.llm else {}
@@ -105,7 +106,8 @@ class Swap:
                 "For two other objects, add augment.swaps=2."
             )
         return (
-            f"Set augment.source to an object that the instructions name; {self.source!r} isn't. "
+            "Set augment.source to an object that the instructions name; "
+            f"{listing(self.sources)} isn't. "
             "To change only its look, add augment.keep_instruction=true."
         )
 
@@ -183,19 +185,20 @@ class Swap:
     def _defaults(self) -> Sequence[str]:
         if self.reshape:
             return SHAPES
-        return [f"{colour} {self.source.split()[-1]}" for colour in COLOURS]
+        return [f"{colour} {self.sources[0].split()[-1]}" for colour in COLOURS]
 
     def _propose(self, instruction: str) -> list[list[Proposal]]:
         """For each edit, its swaps."""
         if self.tasks:
             found = (route(instruction, task, self.llm, self.swaps) for task in self.tasks)
             return [one for one in found if one and not any(cluttered_place(p.name) for p in one)]
+        pairs = product(self.sources, self.targets)
         if self.keep_instruction:
-            return [[Proposal(self.source, name, name, instruction)] for name in self.targets]
+            return [[Proposal(old, new, new, instruction)] for old, new in pairs]
         return [
-            [Proposal(self.source, name, name, trade(instruction, self.source, name))]
-            for name in self.targets
-            if mentions(instruction, self.source)
+            [Proposal(old, new, new, trade(instruction, old, new))]
+            for old, new in pairs
+            if mentions(instruction, old)
         ]
 
 

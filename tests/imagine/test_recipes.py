@@ -85,10 +85,10 @@ def test_a_random_texture_never_gets_a_new_name():
 
 
 def test_two_swaps_paint_each_object_as_what_it_ends_up_being():
-    episode = toy.episode(instruction="push the red cube past the green cube")
-    recipe = Swap(target_task="push the green cube past the blue cube", swaps=2)
+    episode = toy.episode(instruction="push the red cube near the green cube")
+    recipe = Swap(target_task="push the green cube near the blue cube", swaps=2)
     imagined, masks = imagine(recipe, episode), episode.masks["front"]
-    assert imagined.instruction == "push the green cube past the blue cube"
+    assert imagined.instruction == "push the green cube near the blue cube"
     assert (imagined.frames["front"][masks["red cube"] & ~masks["robot"]] == COLOURS["green"]).all()
     assert (imagined.frames["front"][masks["green cube"]] == COLOURS["blue"]).all()
     assert Swap(target_task=imagined.instruction).edits(episode) == []

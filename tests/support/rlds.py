@@ -3,6 +3,7 @@
 import io
 import json
 import zlib
+from itertools import repeat
 
 import numpy as np
 from PIL import Image
@@ -38,7 +39,11 @@ def schema(action=None, **observation):
 
 
 def write(root, features=None, shards=((5, 3), (4,)), split="train", change=None):
-    """Every number is its frame's number, counted across episodes, plus one."""
+    """Every number is its frame's number, counted across episodes, plus one.
+
+    `change` holds values for every record, or is a list of such, one for each.
+    """
+    changes = iter(change) if isinstance(change, list) else repeat(change or {})
     root.mkdir(parents=True, exist_ok=True)
     (root / "features.json").write_text(json.dumps(features := features or schema()))
     stated = {"name": split, "shardLengths": [str(len(lengths)) for lengths in shards]}
@@ -49,7 +54,7 @@ def write(root, features=None, shards=((5, 3), (4,)), split="train", change=None
         writer = TFRecordWriter(str(path))
         for length in lengths:
             record = dict(_values(features, "", range(start, start + length)))
-            writer.write(record | (change or {}))
+            writer.write(record | next(changes))
             start += length
         writer.close()
     return root
