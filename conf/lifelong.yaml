@@ -33,6 +33,7 @@ given: # the expert's episodes that come with each task
 augment:
   _target_: semaug.agent.hindsight.Swapper
   swaps: 2 # the most that may turn one goal into another
+  reshape: false # true gives the new object a shape of its own
   protect: [robot arm, robot gripper]
   seed: 0 # of the pictures and the detector, so a sweep over `seed` teaches one detector
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -120,19 +121,18 @@ class TaskBuffer:
         self.folder = folder
 
     def gain(self, name: str) -> Gain | None:
-        """None if the episode hasn't been looked through, or a clip of it is gone."""
+        """None if the episode hasn't been looked through, or a clip of it is gone or cut short."""
         if (note := read_note(self._note(name))) is None:
             return None
         gain = Gain([Clip(**one) for one in note["clips"]], note["rejected"])
-        whole = all(self.path(name, place).exists() for place in range(len(gain.clips)))
-        return gain if whole else None
+        return gain if self._sizes(name, gain) == note["bytes"] else None
 
     def add(self, name: str, gain: Gain, shards: Iterable[Path]) -> None:
         """Copies the clips' shards, so that pruning the cache costs the agent nothing."""
         for place, shard in enumerate(shards):
             with atomic(self.path(name, place)) as partial:
                 shutil.copyfile(shard, partial)
-        write_note(self._note(name), asdict(gain))
+        write_note(self._note(name), {**asdict(gain), "bytes": self._sizes(name, gain)})
 
     def stored(self, gains: Mapping[str, Gain], imagined: bool) -> list[Stored]:
         return [
@@ -144,6 +144,10 @@ class TaskBuffer:
 
     def path(self, name: str, place: int) -> Path:
         return self.folder / f"{name}-{place}.tar"
+
+    def _sizes(self, name: str, gain: Gain) -> list[int]:
+        paths = (self.path(name, place) for place in range(len(gain.clips)))
+        return [path.stat().st_size for path in paths if path.exists()]
 
     def _note(self, name: str) -> Path:
         return self.folder / f"{name}.json"
@@ -160,6 +164,13 @@ def read_note(path: Path) -> dict[str, Any] | None:
         return None
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path) from error
+
+
+def intact(checkpoint: Path) -> Path:
+    """Torch's files are zip archives, whose directory comes last."""
+    if not zipfile.is_zipfile(checkpoint):
+        raise _damaged(checkpoint)
+    return checkpoint
 
 
 def _checked(facts: dict[str, Any], path: Path) -> dict[str, Any]:

@@ -21,4 +21,9 @@ def fit(trainer: Trainer, model: Model, data: ResumableData, seed: int, path: Pa
     # Lightning's status would be 0, as if the work were done.
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None
+    # Lightning turns Ctrl-C into a silent status of 1.
+    except SystemExit:
+        if trainer.interrupted:
+            raise KeyboardInterrupt from None
+        raise
     trainer.save_checkpoint(path, weights_only=True)

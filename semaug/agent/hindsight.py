@@ -31,9 +31,16 @@ class Swapper:
     swaps: int = 2
     protect: Sequence[str] = ROBOT
     seed: int = 0
+    reshape: bool = False
 
     def toward(self, goals: Sequence[str]) -> Imagination:
-        recipe = Swap(target_task=goals, protect=self.protect, llm=self.llm, swaps=self.swaps)
+        recipe = Swap(
+            target_task=goals,
+            protect=self.protect,
+            llm=self.llm,
+            reshape=self.reshape,
+            swaps=self.swaps,
+        )
         return Imagination(recipe, self.masks, self.editor, self.seed)
 
 

@@ -12,6 +12,7 @@ from semaug.data.jitter import Jitter
 from semaug.data.plan import Plan, Stored
 from semaug.data.replay import ShardDataModule
 from semaug.episode import Episode
+from semaug.errors import SemaugError
 from semaug.models.controller import Controller
 from semaug.store.codec import Codec
 
@@ -35,6 +36,8 @@ class Imitation:
 
     def __post_init__(self) -> None:
         Plan(self.batch_size, self.imagined or 0.0)
+        if self.workers < 0:
+            raise SemaugError(f"data.workers must be 0 or more, not {self.workers}.")
 
     def train(
         self,
@@ -50,4 +53,4 @@ class Imitation:
         seed_everything(seed, verbose=False)
         model = self.model(data.train)
         model.origin |= origin
-        fit(self.trainers(), model, data, seed, path)
+        fit(self.trainers(limit_val_batches=0), model, data, seed, path)

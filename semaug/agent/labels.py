@@ -1,13 +1,15 @@
 """The agent's success detector: how it is taught, what it says, and how often that is wrong."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from lightning import seed_everything
 
-from semaug.agent.buffers import read_note, write_note
+from semaug.agent.buffers import intact, read_note, write_note
 from semaug.agent.fitting import Trainers, fit
 from semaug.agent.hindsight import Swapper, part
 from semaug.data.jitter import Jitter
@@ -19,6 +21,7 @@ from semaug.language.planner import subgoals
 from semaug.models.base import Optimiser
 from semaug.models.detector import Detector, load_detector
 from semaug.models.success_detector import SuccessDetector
+from semaug.models.towers import pretrained_towers
 from semaug.sim.base import Simulator
 from semaug.sim.expert import collect
 from semaug.store.cache import Cache
@@ -28,6 +31,8 @@ from semaug.store.keys import key_of
 # An example is thinned to four frames, of which all but the last are before its goal.
 EARLY = 0.75
 VERSION = 1
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,8 @@ class Teaching:
             raise SemaugError(
                 "detector.episodes must be 10 or more, and its imagined and steps 1 or more."
             )
+        if self.batch_size < 2 or self.batch_size % 2:
+            raise SemaugError("detector.batch_size must be even, since half of it is imagined.")
 
     def teach(
         self,
@@ -63,14 +70,25 @@ class Teaching:
         swapper: Swapper,
         cache: Cache,
         trainers: Trainers,
+        simulator: Mapping[str, Any],
     ) -> Path:
-        """A checkpoint that knows the goals. It lies in the cache, for all jobs of a sweep."""
+        """A checkpoint that knows the goals. It lies in the cache, for all jobs of a sweep.
+
+        Args:
+            simulator: The settings of `env`, which it records for `semaug eval`.
+        """
         imagination, goals = swapper.toward(goals), sorted(goals)
         scenery = env.reset(seed=0)[0]["frames"], env.max_steps, type(env).__name__
         made_of = VERSION, asdict(self), goals, imagination.description, swapper.swaps, scenery
         with locked(path := cache.detector(key_of(*made_of))):
             if path.exists():
-                return path
+                return intact(path)
+            log.info("Teaching the detector %d goals.", len(goals))
+            # Whatever can fail fast comes before whatever takes long.
+            try:
+                pretrained_towers(self.clip)
+            except SemaugError as error:
+                raise SemaugError(str(error).replace("model.clip", "detector.clip")) from error
             shown = collect(env, self.episodes, tasks=self.examples, whole=True)
             examples = [_thinned(episode) for episode in shown]
             data = EpisodeDataModule(
@@ -92,6 +110,7 @@ class Teaching:
                 imagined_instructions=data.imagined_instructions,
                 subgoals={one: subgoals(one)[:-1] for one in (*goals, *self.examples)},
             )
+            model.origin |= {"env": dict(simulator), "tasks": dict(zip(goals, goals, strict=True))}
             trainer = trainers(max_steps=self.steps, val_check_interval=self.steps + 1)
             fit(trainer, model, data, swapper.seed, path)
         return path
@@ -123,7 +142,7 @@ class Labeller:
 
     @cached_property
     def _detector(self) -> Detector:
-        return load_detector(self.checkpoint)
+        return load_detector(intact(self.checkpoint))
 
 
 def audit(pairs: Iterable[tuple[Mapping[str, int], Mapping[str, int]]]) -> dict[str, float]:

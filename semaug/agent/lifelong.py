@@ -6,17 +6,19 @@ kill, and gives what it would have given without one.
 
 import logging
 import shutil
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from semaug.agent.buffers import Gain, LifelongBuffer, TaskBuffer, read_note, write_note
+from semaug.agent.buffers import Gain, LifelongBuffer, TaskBuffer, intact, read_note, write_note
 from semaug.agent.exploration import Exploration, Given, demonstrate
-from semaug.agent.hindsight import Hindsight, Swapper
+from semaug.agent.hindsight import Hindsight, Swapper, part
 from semaug.agent.imitation import Imitation
 from semaug.agent.labels import Labeller, Teaching, audit
 from semaug.agent.results import Score
+from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
 from semaug.evaluation.rollouts import Rollouts, attempt
 from semaug.language.planner import as_taught, possible_goals, subgoals
@@ -27,11 +29,13 @@ from semaug.sim.base import Simulator
 from semaug.store.cache import Cache
 from semaug.store.files import atomic
 from semaug.store.keys import key_of, seed_of
+from semaug.store.shards import Shard
 
 log = logging.getLogger(__name__)
 
 # DAAG, and the baselines of its paper.
 METHODS = ("daag", "subgoals", "plain", "conditioned")
+SHOWN = 2
 
 
 @dataclass
@@ -46,6 +50,7 @@ class _Task:
     goals: list[str]
     buffer: TaskBuffer
     gains: dict[str, Gain] = field(default_factory=dict)
+    policy: Path | None = None
 
 
 class Agent:
@@ -81,13 +86,14 @@ class Agent:
         self.detects = method in ("daag", "subgoals")
         self.hindsight = Hindsight(swapper if method == "daag" else None, cache, imitation.codec)
         self.memory = LifelongBuffer(folder / "buffer")
+        self._tasks: list[_Task] = []
         self._past: list[str] = []
         self._labellers: list[Labeller] = []
 
     def check(self, texts: Sequence[str]) -> None:
         """Refuses tasks that it couldn't be set."""
         for text in (*texts, *self.teaching.examples):
-            self.env.reset(options={"instruction": text})
+            self.env.worded(text)
         for text in texts:
             self.given.tasks(self.env, text, texts)
 
@@ -95,15 +101,14 @@ class Agent:
         """After each task it trains the earlier ones again, on all that it has seen by then."""
         self.check(texts)
         tasks, scores = list[_Task](), list[Score]()
-        self._past, self._labellers = [], []
+        self._tasks, self._past, self._labellers = tasks, [], []
         for stage, text in enumerate(texts, 1):
             tasks.append(task := self._plan(stage, text))
             log.info("Task %d: %s", stage, ", then ".join(task.goals))
             if self.detects:
                 self._teach([goal for one in tasks for goal in one.goals])
-            for name, shown in progress(
-                self.given.tasks(self.env, text, texts).items(), "Receiving"
-            ):
+            given = self.given.tasks(self.env, text, texts)
+            for name, shown in progress(given.items(), "Receiving"):
                 self._past.append(name := f"{stage}-{name}")
                 if name not in self.memory:
                     self.memory.add(name, *demonstrate(self.env, shown, seed_of(self.seed, name)))
@@ -113,7 +118,22 @@ class Agent:
                 policy, done = self._train(task), count
                 scores.append(self._score(task, policy, stage, count))
             scores += [self._score(one, self._train(one), stage, done) for one in tasks[:-1]]
+        for task in tasks:
+            self._publish(task)
         return scores
+
+    def edits(self) -> tuple[list[tuple[Episode, Episode]], Counter[str]]:
+        """Each task's first few edited clips after their sources, and the gate's reasons."""
+        pairs, reasons = [], Counter[str]()
+        for task in self._tasks:
+            reasons.update(reason for gain in task.gains.values() for reason in gain.rejected)
+            edited = [name for name, gain in task.gains.items() if gain.clips]
+            for name in [name for name in edited if task.gains[name].clips[0].imagined][:SHOWN]:
+                clip = task.gains[name].clips[0]
+                source = part(self.memory.episode(name), range(clip.steps), clip.achieved)
+                new = Shard(task.buffer.path(name, 0)).episode()
+                pairs.append((source, replace(new, name="Edited", instruction=clip.goal)))
+        return pairs, reasons
 
     def label_errors(self) -> dict[str, float]:
         """The detector's labels of the last `learn`, against the simulator's truth."""
@@ -128,8 +148,10 @@ class Agent:
         return audit(pairs) if pairs else {}
 
     def _plan(self, number: int, text: str) -> _Task:
-        steps = subgoals(text, self.swapper.llm)[:-1] if self.detects else []
-        goals = [*dict.fromkeys(self._detectable(steps)), text]
+        # The rule's subgoals stand in for an LLM's that the detector can't learn.
+        planners = dict.fromkeys([self.swapper.llm, None] if self.detects else [])
+        plans = (self._detectable(subgoals(text, llm)[:-1]) for llm in planners)
+        goals = [*dict.fromkeys(next(filter(None, plans), [])), text]
         folder = "all" if self.method == "conditioned" else str(number)
         return _Task(number, text, goals, TaskBuffer(self.folder / "tasks" / folder / "buffer"))
 
@@ -151,8 +173,7 @@ class Agent:
             return
         folder = self.folder / "detectors" / str(len(self._labellers) + 1)
         if not (checkpoint := folder / "last.ckpt").exists():
-            log.info("Teaching the detector %d goals.", len(goals))
-            means = self.env, self.swapper, self.cache, self.imitation.trainers
+            means = self.env, self.swapper, self.cache, self.imitation.trainers, self.simulator
             _copy(self.teaching.teach(goals, *means), checkpoint)
         self._labellers.append(Labeller(checkpoint, goals, folder / "labels"))
 
@@ -185,28 +206,35 @@ class Agent:
             return None
         key = key_of([one.path.name for one in (*real, *imagined)])
         if not (path := task.buffer.folder.with_name("policies") / f"{key}.ckpt").exists():
+            served = {f"task_{one.number}": one.text for one in self._tasks}
             origin = {
                 "env": dict(self.simulator),
-                "tasks": {"seen": task.text},
+                "tasks": served if self.method == "conditioned" else {"seen": task.text},
                 "agent": self.method,
                 "imagination": self.swapper.toward(task.goals).description if imagined else None,
             }
             self.imitation.train(real, imagined, origin, self.seed, path)
+            task.policy = path
+            # Only now, or a rerun would put the older policies that it passes in its place.
+            self._publish(task)
+        task.policy = intact(path)
         return path
+
+    def _publish(self, task: _Task) -> None:
+        if task.policy:
+            _copy(task.policy, self.folder / "tasks" / str(task.number) / "last.ckpt")
 
     def _score(self, task: _Task, checkpoint: Path | None, stage: int, episodes: int) -> Score:
         clips = [clip for gain in task.gains.values() for clip in gain.clips]
         imagined = sum(clip.imagined for clip in clips)
         score = Score(
-            *(task.number, task.text, stage, episodes),
+            *(task.number, stage, episodes),
             wins=self._wins(task, checkpoint) if checkpoint else 0,
             tries=self.rollouts.episodes,
             real=len(clips) - imagined,
             imagined=imagined,
             rejected=sum(len(gain.rejected) for gain in task.gains.values()),
         )
-        if checkpoint:
-            _copy(checkpoint, self.folder / "tasks" / str(task.number) / "last.ckpt")
         log.info("%s", score)
         return score
 

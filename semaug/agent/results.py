@@ -1,13 +1,17 @@
 """What an agent's life came to, as metrics, tables and curves."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from semaug.episode import Episode
+from semaug.errors import counted
 from semaug.evaluation.curves import plot_curves
 from semaug.evaluation.report import Report, Table
+from semaug.evaluation.sheets import save_sheet, strip
 
-COLUMNS = ("Task", "While at task", "Episodes", "Real", "Imagined", "Rejected", "Success")
+COLUMNS = ("Task", "After", "Real", "Imagined", "Rejected", "Success")
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,6 @@ class Score:
     """
 
     task: int
-    text: str
     stage: int
     episodes: int
     wins: int
@@ -34,12 +37,19 @@ class Score:
     def success(self) -> float:
         return self.wins / self.tries
 
-    def __str__(self) -> str:
-        when = f"{self.episodes} episodes" if self.task == self.stage else f"task {self.stage}"
+    @property
+    def when(self) -> str:
         return (
-            f"Task {self.task} after {when}: {self.wins}/{self.tries}, from {self.real} real and "
-            f"{self.imagined} imagined clips"
+            counted(self.episodes, "episode") if self.task == self.stage else f"task {self.stage}"
         )
+
+    @property
+    def outcome(self) -> str:
+        return f"{self.wins}/{self.tries}" if self.real or self.imagined else "no policy yet"
+
+    def __str__(self) -> str:
+        clips = f"{self.real} real and {self.imagined} imagined clips"
+        return f"Task {self.task} after {self.when}: {self.outcome}, from {clips}"
 
 
 def summarise(
@@ -50,15 +60,14 @@ def summarise(
         if one.task == one.stage:
             report.metrics[f"success/{one.task}"] = one.success
             report.metrics[f"curve/{one.task}/{one.episodes}"] = one.success
-            curves.setdefault(one.text, {})[one.episodes] = [one.success]
+            curves.setdefault(f"Task {one.task}", {})[one.episodes] = [one.success]
         else:
             report.metrics[f"backward/{one.task}/{one.stage}"] = one.success
         for kind in ("real", "imagined", "rejected"):
             report.metrics[f"clips/{one.task}/{kind}"] = getattr(one, kind)
-    counts = ((s.stage, s.episodes, s.real, s.imagined, s.rejected) for s in scores)
     rows = [
-        [one.text, *map(str, numbers), f"{one.wins}/{one.tries}"]
-        for one, numbers in zip(scores, counts, strict=True)
+        [str(one.task), one.when, *map(str, (one.real, one.imagined, one.rejected)), one.outcome]
+        for one in scores
     ]
     report.tables.append(Table("Each policy, and the clips that it learned from", COLUMNS, rows))
     if labels:
@@ -70,3 +79,14 @@ def summarise(
         report.tables.append(Table(title, [name.capitalize() for name in labels], [row]))
     report.files["Curves"] = folder / "curves.png"
     plot_curves({"": curves}, "Episodes explored", folder / "curves.png")
+
+
+def show_edits(
+    pairs: Sequence[tuple[Episode, Episode]], reasons: Counter[str], folder: Path, report: Report
+) -> None:
+    if reasons:
+        rows = [[reason, str(count)] for reason, count in reasons.most_common()]
+        report.tables.append(Table("Why edits were rejected", ["Reason", "Edits"], rows))
+    if pairs:
+        report.files["Before and after"] = picture = folder / "before_after.png"
+        save_sheet([strip(episode) for pair in pairs for episode in pair], picture)

@@ -75,5 +75,4 @@ def _run(command: str, arguments: Sequence[str]) -> None:
         arguments = [f"action={one}" if one.isalpha() else one for one in arguments]
     module, config = COMMANDS[command]
     config, implied = (config, []) if config else starting_point(arguments)
-    apart = command if command in ("inspect", "augment", "label", "cache") else None
-    launch(f"semaug.cli.{module}", config, arguments, implied, apart)
+    launch(command, f"semaug.cli.{module}", config, arguments, implied)

@@ -40,10 +40,19 @@ def claimed(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def recorded_settings(folder: Path) -> Settings:
+    try:
+        return dict(read_json(folder / RECORD))
+    except (FileNotFoundError, ValueError, TypeError) as error:
+        raise SemaugError(
+            f"{folder / RECORD} is missing or damaged, so the run there can't be told from another "
+            "one. Restore it, or set another output_dir."
+        ) from error
+
+
 def check_same(folder: Path, settings: Settings, free: tuple[str, ...]) -> None:
     """Refuses settings that differ from the folder's, other than in keys that start like `free`."""
-    before = dict(flat(read_json(folder / RECORD))) if (folder / RECORD).exists() else {}
-    now = dict(flat(settings))
+    before, now = dict(flat(recorded_settings(folder))), dict(flat(settings))
     # Where a chunk's frames attend to each other, its size shapes their pixels.
     free = (*FREE, *free, *(() if now.get("editor.whole_chunk") else ["editor.batch_size"]))
     changed = [key for key in before | now if before.get(key) != now.get(key)]

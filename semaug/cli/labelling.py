@@ -1,6 +1,7 @@
 """`semaug label`."""
 
 import csv
+import logging
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from semaug.cli.build import Settings
 from semaug.cli.prompts import with_files
 from semaug.cli.reading import selection
 from semaug.episode import numbers_of
-from semaug.errors import SemaugError
+from semaug.errors import SemaugError, listing
 from semaug.evaluation.report import Report, Table
 from semaug.formats import open_dataset
 from semaug.formats.choosing import as_list
@@ -18,6 +19,8 @@ from semaug.store.files import atomic
 
 COLUMNS = ("episode", "name", "goal", "reached", "step", "seconds", "best_score")
 LISTED = 50
+
+log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, folder: Path) -> None:
@@ -33,6 +36,9 @@ def run(settings: Settings, folder: Path) -> None:
             found = (step is not None, step, seconds, round(float(scores.max()), 4))
             outcomes[goal].append(step is not None)
             rows.append((*numbers_of([episode]), episode.name, goal, *found))
+
+    if unknown := detector.untaught(outcomes):
+        log.warning("This detector wasn't taught %s, so its answers mean little.", listing(unknown))
 
     path = folder / "labels.csv"
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:

@@ -26,6 +26,7 @@ from submitit.core.utils import UncompletedJobError
 
 from semaug.cli import quiet
 from semaug.cli.cluster import is_alone, leads
+from semaug.cli.folders import holds_agent
 from semaug.cli.mistakes import explain
 from semaug.cli.prompts import with_prompt_files
 from semaug.cli.sweeps import recorded
@@ -49,13 +50,9 @@ OmegaConf.register_new_resolver(
 
 
 def launch(
-    module: str, config: str, typed: Sequence[str], implied: Sequence[str], apart: str | None
+    name: str, module: str, config: str, typed: Sequence[str], implied: Sequence[str]
 ) -> None:
-    """Calls the module's `run` with the plain settings and the folder of each job.
-
-    Args:
-        apart: Where to write within a training run's folder, so as to spare its report.
-    """
+    """Calls the module's `run` with the plain settings and the folder of each job."""
 
     def job(config: DictConfig) -> None:
         plan = HydraConfig.get()
@@ -66,8 +63,8 @@ def launch(
             command = import_module(module)
             quiet.after_imports()
             folder = Path(plan.runtime.output_dir)
-            if apart and (folder / "last.ckpt").exists():
-                folder /= apart
+            if _spares(name, folder):
+                folder /= name
             command.run(with_prompt_files(settings), folder)
 
     with explained():
@@ -94,6 +91,13 @@ def launch(
     finally:
         if not FULL_ERRORS:
             del os.environ["HYDRA_FULL_ERROR"]
+
+
+def _spares(command: str, folder: Path) -> bool:
+    """Whether it writes to a folder of its own, so as to leave a run's report alone."""
+    if holds_agent(folder):
+        return command not in ("train", "lifelong")
+    return command in ("inspect", "augment", "label", "cache") and (folder / "last.ckpt").exists()
 
 
 def quoted(argument: str) -> str:

@@ -6,41 +6,42 @@ from typing import Any
 from lightning import Trainer
 
 from semaug.agent.lifelong import Agent
-from semaug.agent.results import summarise
+from semaug.agent.results import show_edits, summarise
 from semaug.cli.build import Settings, build
 from semaug.cli.cluster import Rank, is_alone
-from semaug.cli.identity import RECORD, check_count, check_same, claimed
+from semaug.cli.folders import holds_agent
+from semaug.cli.identity import RECORD, check_count, check_same, claimed, recorded_settings
 from semaug.cli.parts import build_llm, open_simulator, top_phrases, use_threads
 from semaug.cli.runs import build_trainer
 from semaug.episode import Episode
-from semaug.errors import SemaugError
+from semaug.errors import SemaugError, counted
 from semaug.evaluation.report import Report
 from semaug.models.controller import Controller
 from semaug.sim.expert import collect
 from semaug.store.cache import Cache
-from semaug.store.files import read_json, write_json
+from semaug.store.files import write_json
 from semaug.words import made_with
 
 
 def run(settings: Settings, folder: Path) -> None:
-    settings = settings | {"tasks": top_phrases("tasks", settings["tasks"])}
+    typed = top_phrases("tasks", settings["tasks"])
     check_count("seed", settings["seed"])
     check_count("augment.seed", settings["augment"]["seed"])
     use_threads(settings["threads"])
-    if not is_alone() or (
-        settings["trainer"]["devices"],
-        settings["trainer"].get("num_nodes", 1),
-    ) != (1, 1):
+    trainer = settings["trainer"]
+    if not is_alone() or trainer["devices"] != 1 or trainer.get("num_nodes", 1) != 1:
         raise SemaugError("An agent lives in one process, on one device. Use trainer.devices=1.")
     with open_simulator(settings) as env, claimed(folder):
+        settings = settings | {"tasks": list(dict.fromkeys(map(env.worded, typed)))}
         agent = _agent(settings, env, folder)
         _check_folder(settings, folder)
         agent.check(settings["tasks"])
         write_json(folder / RECORD, settings, indent=2)
         scores = agent.learn(settings["tasks"])
 
-        report = Report(_used(agent))
+        report = Report(_used(agent, settings["tasks"]))
         summarise(scores, agent.label_errors(), folder, report)
+        show_edits(*agent.edits(), folder, report)
         for path in sorted(folder.glob("tasks/*/last.ckpt")):
             report.files[f"Policy for task {path.parent.name}"] = path
         report.save(folder)
@@ -86,21 +87,27 @@ def _agent(settings: Settings, env: Any, folder: Path) -> Agent:
 
 def _check_folder(settings: Settings, folder: Path) -> None:
     """An agent may be given more tasks, after those that it has had."""
-    if (folder / RECORD).exists():
-        before = read_json(folder / RECORD).get("tasks", [])
+    if (folder / "last.ckpt").exists():
+        raise SemaugError(f"{folder} holds a run of `semaug train`. Set another output_dir.")
+    if holds_agent(folder):
+        before = recorded_settings(folder).get("tasks", [])
         # Episodes of tasks that it is never set would otherwise change.
         grows = settings["tasks"][: len(before)] == before and not settings["given"]["others"]
         check_same(folder, settings, ("tasks",) if grows else ())
 
 
-def _used(agent: Agent) -> dict[str, str]:
+def _used(agent: Agent, tasks: list[str]) -> dict[str, str]:
     guide = "guided by the simulator's state" if agent.exploration.guided else "random"
     used = {
+        **{f"Task {number}": text for number, text in enumerate(tasks, 1)},
         "Method": agent.method,
         "Exploration": guide if agent.exploration.episodes else "none",
-        "Scored on": f"{agent.rollouts.episodes} fresh simulated {agent.rollouts.scenes} scenes",
+        "Scored on": counted(agent.rollouts.episodes, f"simulated {agent.rollouts.scenes} scene"),
     }
-    if agent.detects:
+    if (agent.folder / "detectors").exists():
+        llm, edits = agent.swapper.llm, agent.swapper.toward(agent.teaching.examples)
+        used["Planner"] = "an LLM, checked by the rules" if llm else "the rules"
         used["Detector"] = agent.teaching.clip
-        used |= made_with(agent.swapper.toward(agent.teaching.examples).description, simulated=True)
+        used |= made_with(edits.description, simulated=True)
+        used["Recipe"] += ", for the detector alone" * (agent.method != "daag")
     return used

@@ -17,6 +17,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from semaug.cli.bar import StepBar
 from semaug.cli.build import Settings, build, without
 from semaug.cli.cluster import Rank
+from semaug.cli.folders import holds_agent
 from semaug.cli.identity import RECORD, check_count, check_same, claimed
 from semaug.cli.logs import DataLog, build_loggers, close_loggers
 from semaug.cli.parts import use_threads, vetoes_in_force
@@ -103,6 +104,8 @@ class Run:
             self.trainer.save_checkpoint(self.checkpoint, weights_only=False)
 
     def _read_folder(self) -> None:
+        if holds_agent(self.folder):
+            raise SemaugError(f"{self.folder} holds a lifelong agent. Set another output_dir.")
         if self.checkpoint.exists():
             check_same(self.folder, self._identity, FREE)
             contents = read_checkpoint(self.checkpoint)

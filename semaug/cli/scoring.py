@@ -58,6 +58,8 @@ def _score(checkpoint: str, settings: Settings, folder: Path) -> tuple[Report, s
     """Also gives a key for what it was scored on."""
     rollouts = build("rollouts", settings["rollouts"])
     gym = None if settings["gym"]["id"] is None else build("gym", settings["gym"])
+    if gym and rollouts.env:
+        raise SemaugError("With gym.id, set gym.options in place of rollouts.env.")
     check_count("attention", settings["attention"])
     imagination = build_imagination(settings)
     model = load_model(checkpoint).to(best_device(settings["device"]))

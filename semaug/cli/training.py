@@ -86,9 +86,11 @@ def _train_editor(job: Run, folder: Path) -> None:
 
 def _check_tasks(settings: Settings, rollouts: Rollouts) -> None:
     if settings.get("env"):
-        for label, task in rollouts.tasks.items():
-            changed = {**settings["env"], **rollouts.env.get(label, {}), "instruction": task}
-            with open_simulator({"env": changed}) as env:
+        # First alone, so that its own faults aren't laid to a task.
+        with open_simulator(settings):
+            pass
+        for label in rollouts.tasks:
+            with rollouts.open(settings["env"], label) as env:
                 env.reset()
     elif rollouts.tasks:
         raise SemaugError("There is no simulator. Set env, or leave out rollouts.tasks.")

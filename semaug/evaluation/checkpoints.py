@@ -44,14 +44,17 @@ def evaluate(
         model.spec.check_dataset(episode)
     simulator = model.origin.get("env") if rollouts.episodes else None
     if (simulator or gym) and not rollouts.tasks:
-        changes = model.origin.get("env_by_task", {})
+        changes = model.origin.get("env_by_task", {}) | dict(rollouts.env)
         rollouts = replace(rollouts, tasks=model.origin.get("tasks", {"seen": ""}), env=changes)
+    for label, changes in rollouts.env.items() if simulator and not gym else ():
+        report.used[f"Simulator for {label}"] = _typed(changes)
 
     if isinstance(model, Controller):
         policy, opener = Policy(model), _opener(model, rollouts, gym)
         if opener:
             roll_out(policy, opener, rollouts, folder, report)
-            report.used |= {"Environment": gym.id} if gym else {}
+            if gym:
+                report.used["Environment"] = f"{gym.id} {_typed(gym.options)}".strip()
         else:
             report.used["Closed-loop success"] = "unmeasured"
         if recordings:
@@ -105,6 +108,10 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
     return used
 
 
+def _typed(settings: Mapping[str, Any]) -> str:
+    return " ".join(f"{key}={value}" for key, value in settings.items())
+
+
 def _opener(model: Controller, plan: Rollouts, gym: Gym | None) -> Opener | None:
     if not plan.episodes:
         return None
@@ -128,7 +135,7 @@ def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Trial]
     trials: dict[str, tuple[list[Episode], dict[str, str]]] = {}
     for label, task in plan.tasks.items():
         episodes, labels = trials.setdefault(key_of(plan.env.get(label, {})), ([], {}))
-        labels[task] = label
         with plan.open(simulator, label) as env:
+            labels[env.worded(task)] = label
             episodes += collect(env, plan.episodes, first_scene=SCENES[plan.scenes])
     return list(trials.values())

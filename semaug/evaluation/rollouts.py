@@ -45,15 +45,21 @@ class Rollouts:
         if min(self.episodes, self.videos) < 0:
             raise SemaugError("rollouts.episodes and rollouts.videos must be 0 or more.")
         for label, changes in self.env.items():
-            if label not in self.tasks or not isinstance(changes, Mapping):
+            # Without tasks, a checkpoint's are yet to come.
+            is_known = label in self.tasks or not self.tasks
+            if not is_known or not isinstance(changes, Mapping) or "name" in changes:
                 raise SemaugError(
-                    f"rollouts.env.{label} must be settings of env, for one of rollouts.tasks."
+                    f"rollouts.env.{label} must be settings of the same simulator, for one of "
+                    "rollouts.tasks."
                 )
 
     def open(self, simulator: Mapping[str, Any], label: str) -> closing[Any]:
         """The simulator for one of the tasks."""
         settings = {**simulator, **self.env.get(label, {}), "instruction": self.tasks[label]}
-        return closing(make_env(**settings))
+        try:
+            return closing(make_env(**settings))
+        except SemaugError as error:
+            raise SemaugError(f"For rollouts.tasks.{label}: {error}") from error
 
 
 # From a task's label to its environment.

@@ -1,6 +1,6 @@
 """A trained success detector, for frames as a camera or a dataset gives them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.models.checkpoint import load_model
-from semaug.models.success_detector import SuccessDetector
+from semaug.models.success_detector import OTHER_INSTRUCTIONS, SuccessDetector
+from semaug.models.towers import SMALL
 from semaug.spec import Spec
 from semaug.store.codec import Codec
 from semaug.store.pretrained import best_device
@@ -47,6 +48,13 @@ class Detector:
             views = [episode.video(camera).read(some) for camera in self.spec.cameras]
             parts.append(self._scores(views, goals))
         return np.concatenate(parts)
+
+    def untaught(self, goals: Iterable[str]) -> list[str]:
+        """Those that the small model is known not to have seen. A CLIP may know any goal."""
+        taught, name = self._model.settings["instructions"], self._model.settings["towers"]["name"]
+        if name != SMALL or len(taught) == OTHER_INSTRUCTIONS:
+            return []
+        return [goal for goal in goals if goal.casefold() not in map(str.casefold, taught)]
 
     @torch.inference_mode()
     def _scores(self, views: Sequence[Sequence[Pixels] | Pixels], goals: Sequence[str]) -> Floats:

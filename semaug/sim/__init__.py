@@ -1,9 +1,10 @@
 """MuJoCo tasks behind the Gymnasium API, with scripted experts."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
+from pydantic import TypeAdapter, ValidationError
 
 from semaug.errors import SemaugError, listing
 
@@ -28,4 +29,13 @@ def make_env(name: str, **settings: Any) -> "Simulator":
     if name not in SHIPPED:
         raise SemaugError(f"There is no simulator {name!r}. Choose from {listing(SHIPPED)}.")
     simulator: Any = load_env_creator(SHIPPED[name])
+    hints = get_type_hints(simulator.__init__)
+    for key, value in settings.items():
+        if key not in hints:
+            raise SemaugError(f"The simulator {name!r} has no setting {key!r}. Remove it.")
+        try:
+            TypeAdapter(hints[key]).validate_python(value, strict=True)
+        except ValidationError as error:
+            why = error.errors()[0]["msg"]
+            raise SemaugError(f"The simulator's {key} can't be {value!r}. {why}.") from error
     return simulator(**settings)

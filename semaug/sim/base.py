@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semaug.errors import SemaugError, listing
+from semaug.language.compare import words
 from semaug.sim.rendering import mujoco, open_renderer
 from semaug.video import Floats, Mask, Pixels
 
@@ -60,6 +61,8 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
         max_steps: int,
         render_mode: str | None,
     ) -> None:
+        if size < 1 or max_steps < 1:
+            raise SemaugError("The simulator's size and max_steps must be 1 or more.")
         self.goals = {
             wording.format(*names): Goal(wording.split()[0], *names)
             for wording, gaps in self.wordings.items()
@@ -67,10 +70,10 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
             if len(set(names)) == len(names)
         }
         self.objects = list(dict.fromkeys(goal.thing for goal in self.goals.values()))
-        self.tasks = [instruction] if isinstance(instruction, str) else list(instruction)
-        # Backwards, which checks them all and leaves the first in force.
-        for task in reversed(self.tasks or [""]):
-            self._assign(str(task))
+        self._by_words = {tuple(words(text)): text for text in self.goals}
+        given = [instruction] if isinstance(instruction, str) else instruction
+        self.tasks = [self.worded(task) for task in given or [""]]
+        self._assign(self.tasks[0])
         self.model, self.data, self.cameras = model, mujoco.MjData(model), tuple(cameras)
         self.max_steps, self.render_mode = max_steps, render_mode
         self._colours = model.geom_rgba.copy()
@@ -95,6 +98,16 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
     @abstractmethod
     def expert(self, goal: Goal) -> Floats:
         """The next action. It follows from the scene alone, so the expert recovers from slips."""
+
+    def worded(self, task: str) -> str:
+        """As `goals` has it, whatever its case, articles and punctuation."""
+        if (known := self._by_words.get(tuple(words(task)))) is None:
+            forms = {goal.verb: repr(text) for text, goal in self.goals.items()}.values()
+            raise SemaugError(
+                f"The simulator doesn't know the task {task!r}. Write one like {' or '.join(forms)}"
+                f", with {listing(self.objects, len(self.objects))}."
+            )
+        return known
 
     def slip(self, action: Floats) -> Floats:
         """What the expert does when it means this, so that its recordings show corrections."""
@@ -163,13 +176,8 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
         self.model.geom_rgba[geoms, :3] = shade.clip(0, 1)
 
     def _assign(self, instruction: str) -> None:
-        if instruction not in self.goals:
-            forms = " or ".join(repr(wording.format("X", "Y")) for wording in self.wordings)
-            raise SemaugError(
-                f"The simulator doesn't know the task {instruction!r}. Write {forms}, with "
-                f"{listing(self.objects, len(self.objects))}."
-            )
-        self.instruction, self.goal = instruction, self.goals[instruction]
+        self.instruction = self.worded(instruction)
+        self.goal = self.goals[self.instruction]
 
     def _observe(self) -> Observation:
         frames = {camera: self._picture(self._size, camera) for camera in self.cameras}

@@ -17,7 +17,8 @@ SIDE = 0.05
 REACH = 0.13
 HOVER = 0.115
 STROKE = 0.03
-TICKS = 5
+# The seconds that the gripper takes to a target, and the frames of a film in that time.
+REACHING, TICKS = 0.5, 5
 # By how many metres the expert misses each target while the gripper is raised.
 WOBBLE = 0.008
 LOW, HIGH = np.array([[-0.17, -0.17, 0.02, 0], [0.17, 0.17, 0.16, 1]], np.float32)
@@ -38,7 +39,7 @@ class Stacking(Simulator):
 
     wordings = {"stack the {} on the {}": (CUBES, CUBES), "pick up the {}": (CUBES,)}  # noqa: RUF012
     shows_goal_last = False
-    fps, waypoints = 2.0, 1
+    fps = 1 / REACHING
     action_names: tuple[str, ...] = ("x", "y", "z", "gripper")
     action_units: tuple[str, ...] = ("m", "m", "m", "fraction closed")
     state_names = action_names
@@ -120,7 +121,7 @@ class Stacking(Simulator):
     def _reach(self, waypoint: ArrayLike) -> None:
         *target, closure = np.asarray(waypoint)
         start, end = self.data.ctrl.copy(), np.array([*target, *[-STROKE * closure] * 2])
-        substeps = round(1 / self.fps / self.waypoints / self.model.opt.timestep)
+        substeps = round(REACHING / self.model.opt.timestep)
         for substep in range(1, substeps + 1):
             # The last quarter of a step is for coming to rest.
             self.data.ctrl = start + (end - start) * min(1, substep / (0.75 * substeps))
@@ -136,7 +137,8 @@ class PickAndPlace(Stacking):
     """
 
     shows_goal_last = True
-    fps, waypoints = 0.4, 5
+    # A step takes five reaches, but datasets need a whole rate.
+    fps = 1.0
     action_names, action_units, state_names = ("x", "y"), ("m", "m"), ()
     REST = (0.0, 0.14, HOVER)
 

@@ -47,5 +47,7 @@ def test_clips_outlive_the_cache_and_a_lost_one_is_extracted_again(tmp_path):
     assert json.loads((tmp_path / "task/one.json").read_text())["format"] == 1
     (real,), (imagined,) = (buffer.stored({"one": GAIN}, kind) for kind in (False, True))
     assert (real.length, imagined.length, real.path.read_bytes()) == (2, 3, b"clip")
+    real.path.write_bytes(b"cl")
+    assert buffer.gain("one") is None
     real.path.unlink()
     assert buffer.gain("one") is None

@@ -1,13 +1,12 @@
 """The agent's whole loop. Its detector is too small to be right, so these show the wiring."""
 
+import json
 import os
 import signal
-import sys
 from pathlib import Path
 
 import pytest
 
-from semaug import load_policy
 from semaug.cli import main
 from tests.support import cluster
 
@@ -41,10 +40,10 @@ def test_a_killed_agent_that_is_given_another_task_ends_the_same(semaug, tiny, t
             *(tmp_path / run / "tasks" / task for run in ("whole", "broken"))
         )
 
-    checkpoint = f"checkpoint={tmp_path}/whole/tasks/2/last.ckpt"
-    sys.argv[1:] = ["eval", checkpoint, f"output_dir={tmp_path}/scored", "rollouts.episodes=1"]
-    main()
-    assert SECOND in (tmp_path / "scored/report.md").read_text()
+    for name, key in (("tasks/2", "success/seen"), ("detectors/1", f"accuracy/{SECOND}")):
+        checkpoint = f"checkpoint={tmp_path}/whole/{name}/last.ckpt"
+        assert semaug("eval", "whole", checkpoint, "rollouts.episodes=1") == whole
+        assert key in json.loads((tmp_path / "whole/eval/metrics.json").read_text())
 
 
 def test_a_goal_conditioned_baseline_learns_from_every_tasks_successes(semaug, tiny, tmp_path):
@@ -53,10 +52,36 @@ def test_a_goal_conditioned_baseline_learns_from_every_tasks_successes(semaug, t
     conditioned = semaug("lifelong", "conditioned", *offline, "method=conditioned")
     assert (plain["clips/2/real"], conditioned["clips/2/real"]) == (2, 10)
     assert not (tmp_path / "plain/detectors").exists()
-    assert load_policy(tmp_path / "conditioned/tasks/1/last.ckpt").spec.action_names == ("x", "y")
+    checkpoint = f"checkpoint={tmp_path}/conditioned/tasks/1/last.ckpt"
+    scored = semaug(
+        "eval", "scored", checkpoint, "rollouts.episodes=1", "+rollouts.env.task_1.clutter=3"
+    )
+    assert {"success/task_1", "success/task_2"} <= scored.keys()
+    assert "clutter=3" in (tmp_path / "scored/report.md").read_text()
 
     with pytest.raises(SystemExit, match=r"differs in 'method'"):
         semaug("lifelong", "plain", *offline, "method=daag")
+    with pytest.raises(SystemExit, match="holds a lifelong agent"):
+        semaug("train", "plain")
+
+    good = (latest := tmp_path / "plain/tasks/1/last.ckpt").read_bytes()
+    for policy in latest.parent.glob("policies/*.ckpt"):
+        policy.write_bytes(good[:100])
+    with pytest.raises(SystemExit, match="is damaged"):
+        semaug("lifelong", "plain", *offline, "method=plain")
+    assert latest.read_bytes() == good
+    (tmp_path / "plain/settings.json").unlink()
+    with pytest.raises(SystemExit, match="missing or damaged"):
+        semaug("lifelong", "plain", *offline, "method=daag")
+
+
+def test_a_typo_can_be_mended_and_ctrl_c_is_told(semaug, tiny, tmp_path):
+    with pytest.raises(SystemExit, match=r"detector\.clip"):
+        semaug("lifelong", "run", *tiny, f"detector.clip={tmp_path}/typo")
+    usual = signal.getsignal(signal.SIGINT)
+    with pytest.raises(SystemExit, match="130"):
+        semaug("lifelong", "run", *tiny, "method=plain", cluster.signalled("SIGINT", 1))
+    signal.signal(signal.SIGINT, usual)
 
 
 def test_rt1_can_be_the_policy(semaug, tiny):

@@ -38,6 +38,12 @@ def test_the_same_with_another_object_is_no_success(env):
     assert not episode.success
 
 
+def test_a_task_may_be_typed_loosely_and_its_episodes_fit_a_dataset(env):
+    typed = f" {env.tasks[0].replace('the ', 'a ').capitalize()}."
+    assert env.reset(options={"instruction": typed})[0]["instruction"] == env.tasks[0]
+    assert env.fps == round(env.fps)
+
+
 def test_a_scene_repeats_whatever_came_before(env):
     first, _, again = (collect(env, 1, scene)[0] for scene in (3, 9, 3))
     for camera, frames in first.frames.items():
@@ -75,6 +81,9 @@ def test_another_look_changes_the_room_and_not_the_task():
     ("settings", "message"),
     [
         ({"name": "kitchn"}, "no simulator 'kitchn'"),
+        ({"name": "stacking", "look": 1}, "no setting 'look'"),
+        ({"name": "stacking", "clutter": 1.5}, "clutter can't be 1.5"),
+        ({"name": "stacking", "size": 0}, "1 or more"),
         ({"name": "room", "look": -1}, "0 or more"),
         ({"name": "stacking", "clutter": 13}, "from 0 to 12"),
         ({"name": "room", "instruction": "stack the red cube on the blue cube"}, "red apple"),
