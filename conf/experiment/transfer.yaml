@@ -1,5 +1,6 @@
 # @package _global_
 # DAAG's Figs. 9 and 13, for `semaug lifelong -m`: three stackings in turn, from given episodes.
+method: daag
 explore:
   episodes: 0
 given:

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, folder: Path) -> None:
+    if "explore" in settings:
+        raise SemaugError("This experiment is the agent's. Run it with `semaug lifelong`.")
     if settings["export"] is not None:
         raise SemaugError("export goes with `semaug augment`. Run that with the same settings.")
     on_every_rank(_train, settings, folder)

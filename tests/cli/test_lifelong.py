@@ -109,3 +109,9 @@ def test_a_wrong_setting_is_refused_before_any_work(semaug, tiny, tmp_path, sett
         semaug("lifelong", "run", *tiny, setting)
     assert not (tmp_path / "run/buffer").exists()
     assert not (tmp_path / "run/settings.json").exists()
+
+
+@pytest.mark.parametrize("name", ["scratch_room", "transfer"])
+def test_train_sends_the_agents_experiments_on(semaug, name):
+    with pytest.raises(SystemExit, match="semaug lifelong"):
+        semaug("train", "run", f"experiment={name}")
