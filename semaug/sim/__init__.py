@@ -18,6 +18,7 @@ SHIPPED = {
     "pick_and_place": "semaug.sim.stacking:PickAndPlace",
     "room": "semaug.sim.room:Room",
     "language_table": "semaug.sim.language_table:LanguageTable",
+    "kitchen": "semaug.sim.kitchen.env:Kitchen",
 }
 
 for _entry in SHIPPED.values():

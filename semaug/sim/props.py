@@ -34,7 +34,7 @@ def strew(
     model: mujoco.MjModel,
     rng: np.random.Generator,
     radius: float,
-    reach: float,
+    reach: float | Floats,
     taken: Floats,
     gap: float,
 ) -> None:

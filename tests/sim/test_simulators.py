@@ -18,7 +18,7 @@ def env(request):
         yield made
 
 
-@pytest.mark.parametrize("name", ["Stacking", "PickAndPlace", "Room", "LanguageTable"])
+@pytest.mark.parametrize("name", [entry.partition(":")[2] for entry in SHIPPED.values()])
 def test_it_follows_the_gymnasium_api(name):
     with gymnasium.make(f"semaug/{name}-v0") as env:
         check_env(env.unwrapped, skip_render_check=True)
@@ -84,6 +84,8 @@ def test_another_look_changes_the_room_and_not_the_task():
         ({"name": "stacking", "look": 1}, "no setting 'look'"),
         ({"name": "stacking", "clutter": 1.5}, "clutter can't be 1.5"),
         ({"name": "stacking", "size": 0}, "1 or more"),
+        ({"name": "kitchen", "family": "sinks"}, "new_container"),
+        ({"name": "kitchen", "control": "joints"}, "'steps' or 'targets'"),
         ({"name": "room", "look": -1}, "0 or more"),
         ({"name": "stacking", "clutter": 13}, "from 0 to 12"),
         ({"name": "room", "instruction": "stack the red cube on the blue cube"}, "red apple"),

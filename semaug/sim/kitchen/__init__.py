@@ -1,0 +1,1 @@
+"""A kitchen counter for ROSIE's task families."""

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+from semaug.sim import SCENES, make_env
+from semaug.sim.expert import record
+from semaug.sim.kitchen.families import FAMILIES
+from semaug.sim.kitchen.things import THINGS
+from semaug.store.keys import key_of
+
+SCENE = SCENES["validation"]
+END = np.array([0, 0, 0, 1, 1], np.float32)
+
+
+@pytest.fixture(scope="module")
+def made():
+    with make_env("kitchen", size=48) as env:
+        yield env
+
+
+@pytest.fixture
+def kitchen(made):
+    def of(family):
+        made.families, made.tasks = [family], list(FAMILIES[family])
+        return made
+
+    return of
+
+
+def shown(env, scene):
+    return env.reset(seed=scene)[0]["frames"]["front"], env.masks()["front"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_expert_carries_out_each_family_and_then_ends_it(kitchen, family):
+    env = kitchen(family)
+    episode = record(env, SCENE, lambda _: env.expert(env.goal), env.tasks[-1])
+    assert episode.success
+    assert episode.actions[:, 4].tolist() == [0] * (len(episode) - 1) + [1]
+    # The state follows the steps, but for the slips.
+    assert np.abs(np.diff(episode.state[:, :3], axis=0) - episode.actions[:-1, :3]).max() < 0.03
+
+
+def test_success_needs_the_goal_and_the_word_that_it_is_done(kitchen):
+    env = kitchen("distractors")
+    env.reset(seed=SCENE)
+    assert env.step(END)[1:4] == (0, True, False)
+    env.reset(seed=SCENE)
+    while not (action := env.expert(env.goal))[4]:
+        assert env.step(action)[1:4] == (0, False, False)
+    assert env.step(END)[1:4] == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("done", "other"),
+    [
+        ("move the red can near the white bowl", "place the red can into the white bowl"),
+        ("place the red can into the white bowl", "move the red can near the white bowl"),
+        ("place the red can into the white bowl", "place the red can into the yellow bowl"),
+        ("place the red can into the drawer", "place the red can into the sink"),
+    ],
+)
+def test_one_goal_is_not_another(kitchen, done, other):
+    env = kitchen("original")
+    assert record(env, SCENE, lambda _: env.expert(env.goal), done).success
+    assert not env.holds(env.goals[other])
+
+
+def test_no_original_scene_holds_anything_new(kitchen):
+    env, new = kitchen("original"), {name for name, thing in THINGS.items() if thing.replaces}
+    for scene in range(len(env.tasks)):
+        assert not (new | {"clutter"}) & shown(env, scene)[1].keys()
+    env = kitchen("sink")
+    _, masks = shown(env, SCENE)
+    assert masks["sink"].any()
+    assert "drawer" not in masks
+
+
+@pytest.mark.parametrize(
+    ("family", "changed"), [("backgrounds", "counter"), ("distractors", "clutter")]
+)
+def test_other_surroundings_leave_the_layout_alone(kitchen, family, changed):
+    (usual, before), (other, after) = (shown(kitchen(one), SCENE) for one in ("original", family))
+    assert np.array_equal(before["drawer"], after["drawer"])
+    assert np.abs(usual.astype(int) - other)[after[changed]].mean() > 20
+
+
+def test_demonstrations_validation_and_test_share_no_tablecloth(kitchen):
+    env, cloths = kitchen("backgrounds"), []
+    for first in (0, *SCENES.values()):
+        for scene in range(first, first + 64, 9):
+            env.reset(seed=scene)
+            cloths.append(int(env.model.geom("counter").matid[0]))
+    assert len(set(cloths)) == len(cloths)
+
+
+def test_the_test_scenes_are_frozen(kitchen):
+    """Results are comparable only while this holds."""
+    scenes = []
+    for family in FAMILIES:
+        env = kitchen(family)
+        for scene in range(SCENES["test"], SCENES["test"] + 2):
+            present = sorted(shown(env, scene)[1])
+            geoms = np.isin(env.model.geom_bodyid, [env.model.body(name).id for name in present])
+            parts = env.data.geom_xpos, env.model.geom_size, env.model.geom_rgba
+            figures = np.hstack(parts)[geoms]
+            scenes.append((env.instruction, present, round(float(figures.sum()), 3)))
+    assert key_of(scenes, int(env.model.tex_data.sum()) // 10_000)[:12] == "728ab4b114c6"
+
+
+def test_absolute_targets_at_30_hz_need_no_ending():
+    with make_env("kitchen", size=16, control="targets", wrist=True) as env:
+        episode = record(env, SCENE, lambda _: env.expert(env.goal), "pick up the red can")
+    assert (episode.success, episode.fps, list(episode.frames)) == (True, 30, ["front", "wrist"])
+    assert np.abs(episode.actions - episode.state)[:, :3].max() < 0.02
