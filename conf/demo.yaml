@@ -2,12 +2,12 @@
 defaults:
   - run
   - data: demonstrations
-  - augment: swap
   - masks: dataset
   - editor: small
   - llm: null
   - model: rt1_small
   - env: stacking
+  - augment: swap # after the others, which the arms of experiment=rosie change
   - trainer: default
   - logger: default
   - _self_

@@ -1,7 +1,10 @@
 """What several commands make of the same settings."""
 
+import json
+import re
 from collections.abc import Sequence
 from contextlib import closing
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -21,6 +24,7 @@ from semaug.formats.choosing import choose_cameras
 from semaug.imagine.base import Recipe, phrases
 from semaug.imagine.composed import Composed
 from semaug.imagine.imagination import Imagination
+from semaug.imagine.mixed import Mixed
 from semaug.imagine.only import Only
 from semaug.language.base import CachedLLM
 from semaug.store.cache import Cache
@@ -89,15 +93,27 @@ def build_llm(settings: Settings) -> CachedLLM | None:
 
 
 def _recipe(settings: Settings, given: Settings) -> Recipe:
-    recipes = [build("augment", without(settings["augment"], "seed"), **given)]
-    for name, more in settings.get("also", {}).items():
-        if more["seed"]:
-            raise SemaugError(f"Set augment.seed in place of also.{name}.seed: it serves them all.")
-        try:
-            recipes.append(build(f"also.{name}", without(more, "seed"), **given))
-        except SemaugError as error:
-            raise SemaugError(str(error).replace("augment.", f"also.{name}.")) from error
-    recipe = Composed(recipes) if len(recipes) > 1 else recipes[0]
+    augment, also = settings["augment"], settings.get("also", {})
+    first: Recipe
+    if "recipes" in augment:
+        mixed = {name: one for name, one in augment["recipes"].items() if one is not None}
+        first = Mixed([_part(f"augment.recipes.{name}", mixed[name], given) for name in mixed])
+    else:
+        first = build("augment", without(augment, "seed"), **given)
+    more = [_part(f"also.{name}", one, given) for name, one in also.items()]
+    return _only(Composed([first, *more]) if more else first, settings)
+
+
+def _part(name: str, settings: Settings, given: Settings) -> Recipe:
+    if settings.get("seed"):
+        raise SemaugError(f"Set augment.seed in place of {name}.seed: it serves them all.")
+    try:
+        return _only(build(name, without(settings, "seed", "imagine_from"), **given), settings)
+    except SemaugError as error:
+        raise SemaugError(re.sub(r"augment\.(?!recipes)", f"{name}.", str(error))) from error
+
+
+def _only(recipe: Recipe, settings: Settings) -> Recipe:
     if (tasks := settings.get("imagine_from")) is None:
         return recipe
     return Only(recipe, top_phrases("imagine_from", tasks))
@@ -121,9 +137,16 @@ def _episodes(settings: Settings) -> Sequence[Episode]:
         raise SemaugError("There is no data. Set data.path to a dataset's folder.")
     if given := list(without(selection(data), "cameras")):
         raise SemaugError(f"data.{given[0]} goes with data.path, and not with the simulator.")
-    from semaug.sim.expert import collect
-
     check_value("data.demonstrations", data["demonstrations"], int)
     with open_simulator(settings) as env:
         choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
-        return collect(env, data["demonstrations"])
+    return _demonstrations(json.dumps(settings["env"]), data["demonstrations"])
+
+
+@lru_cache(maxsize=1)
+def _demonstrations(simulator: str, count: int) -> Sequence[Episode]:
+    """The last ones are kept, since a sweep's next job mostly wants the same."""
+    from semaug.sim.expert import collect
+
+    with open_simulator({"env": json.loads(simulator)}) as env:
+        return collect(env, count)

@@ -53,7 +53,10 @@ def read_phrases(file: str) -> list[str]:
 
 
 def _read(recipe: dict[str, Any]) -> dict[str, Any]:
-    return recipe | {key: with_files(recipe[key]) for key in LISTS if key in recipe}
+    read = {key: with_files(recipe[key]) for key in LISTS if key in recipe}
+    if "recipes" in recipe:
+        read["recipes"] = {name: one and _read(one) for name, one in recipe["recipes"].items()}
+    return recipe | read
 
 
 def _is_file(item: object) -> bool:

@@ -8,12 +8,14 @@ from hydra.utils import get_class
 from lightning import seed_everything
 
 from semaug.cli.build import Settings, build
-from semaug.cli.cluster import Rank
+from semaug.cli.cluster import Rank, is_alone
+from semaug.cli.identity import check_same
 from semaug.cli.logs import log_picture
-from semaug.cli.parts import build_data, open_simulator
+from semaug.cli.parts import build_data, build_imagination, open_simulator
+from semaug.cli.pretraining import pretraining
 from semaug.cli.ranks import on_every_rank
 from semaug.cli.reading import lasting
-from semaug.cli.runs import Run
+from semaug.cli.runs import FREE, Run
 from semaug.data import team
 from semaug.data.module import EpisodeDataModule
 from semaug.errors import SemaugError
@@ -22,6 +24,7 @@ from semaug.evaluation.edits import count_edits, illustrate
 from semaug.evaluation.rollouts import Rollouts
 from semaug.models.base import EpisodeModel
 from semaug.models.checkpoint import load_model
+from semaug.store.files import locked
 from semaug.store.pretrained import best_device
 
 log = logging.getLogger(__name__)
@@ -32,7 +35,29 @@ def run(settings: Settings, folder: Path) -> None:
         raise SemaugError("This experiment is the agent's. Run it with `semaug lifelong`.")
     if settings["export"] is not None:
         raise SemaugError("export goes with `semaug augment`. Run that with the same settings.")
+    if settings["pretraining"] is not None:
+        settings = settings | {"init_from": str(_pretrain(settings))}
     on_every_rank(_train, settings, folder)
+
+
+def _pretrain(settings: Settings) -> Path:
+    """Gives the checkpoint. Of jobs that start together, one trains it while the others wait."""
+    if not is_alone():
+        raise SemaugError("pretraining can't run under torchrun or srun. Use trainer=ddp alone.")
+    first, folder = pretraining(settings)
+    with locked(folder / "pretraining"):
+        if (folder / "metrics.json").exists():
+            # It may not go on either, since other jobs have started from it as it is.
+            check_same(
+                folder, first, ("vetoes", *(key for key in FREE if key != "trainer.max_steps"))
+            )
+        else:
+            # Whatever can fail fast comes before whatever takes long.
+            _check_tasks(settings, build("rollouts", settings["rollouts"]))
+            build_imagination(settings)
+            log.info("Pretraining in %s", folder)
+            on_every_rank(_train, first, folder)
+    return folder / "last.ckpt"
 
 
 def _train(settings: Settings, folder: Path, rank: Rank) -> None:

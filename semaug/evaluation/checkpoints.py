@@ -65,7 +65,7 @@ def evaluate(
             draw_attention(model, episodes, folder / "attention.png")
     elif isinstance(model, SuccessDetector):
         if recordings:
-            labels = {task: label for label, task in rollouts.tasks.items()}
+            labels = {task: label for label, task in rollouts.tasks.items() if task}
             score_detector(model, [(recordings, labels)], folder, report)
         elif simulator:
             report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
@@ -133,9 +133,9 @@ def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Trial]
     from semaug.sim.expert import collect
 
     trials: dict[str, tuple[list[Episode], dict[str, str]]] = {}
-    for label, task in plan.tasks.items():
+    for label in plan.tasks:
         episodes, labels = trials.setdefault(key_of(plan.env.get(label, {})), ([], {}))
         with plan.open(simulator, label) as env:
-            labels[env.worded(task)] = label
+            labels |= dict.fromkeys(env.tasks, label)
             episodes += collect(env, plan.episodes, first_scene=SCENES[plan.scenes])
     return list(trials.values())

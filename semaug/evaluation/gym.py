@@ -68,7 +68,7 @@ class Adapted:
         self._instruction, self._steps = "", 0
 
     def reset(self, seed: int, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        self._film, self._instruction, self._steps = [], options["instruction"], 0
+        self._film, self._instruction, self._steps = [], options.get("instruction", ""), 0
         return self._seen(self.env.reset(seed=seed)[0]), {"success": False}
 
     def step(self, action: Floats) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:

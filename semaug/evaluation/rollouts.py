@@ -26,14 +26,15 @@ from semaug.video import Floats
 class Rollouts:
     """
     Attributes:
-        tasks: Instructions, by the label that their metrics get.
+        tasks: Instructions, by the label that their metrics get. None is the simulator's own, of
+            which the scene's number chooses one.
         env: For some labels, the settings of the simulator that differ from training's.
         episodes: Scenes for each task. No demonstration shows any of them.
         scenes: "validation" to tune on, or "test" to report.
         videos: How many of each task's first scenes are filmed.
     """
 
-    tasks: Mapping[str, str] = field(default_factory=dict)
+    tasks: Mapping[str, str | None] = field(default_factory=dict)
     episodes: int = 100
     scenes: str = "test"
     videos: int = 3
@@ -55,7 +56,9 @@ class Rollouts:
 
     def open(self, simulator: Mapping[str, Any], label: str) -> closing[Any]:
         """The simulator for one of the tasks."""
-        settings = {**simulator, **self.env.get(label, {}), "instruction": self.tasks[label]}
+        settings = {**simulator, **self.env.get(label, {})}
+        if (task := self.tasks[label]) is not None:
+            settings["instruction"] = task
         try:
             return closing(make_env(**settings))
         except SemaugError as error:
@@ -76,15 +79,16 @@ def roll_out(policy: Policy, opener: Opener, plan: Rollouts, folder: Path, repor
                 success = attempt(policy, env, instruction, SCENES[plan.scenes] + number)
                 wins += success
                 if env.render_mode:
-                    task = label if label.isidentifier() else key_of(label)
-                    name = f"{task}_{number}_{'success' if success else 'failure'}.mp4"
+                    stem = label if label.isidentifier() else key_of(label)
+                    name = f"{stem}_{number}_{'success' if success else 'failure'}.mp4"
                     with atomic(folder / "videos" / name) as partial:
                         write_video(partial, env.render(), env.metadata["render_fps"])
                     report.files["Videos"] = folder / "videos"
             rate, (low, high) = wins / plan.episodes, interval(wins, plan.episodes)
             name = f"success/{label}"
             report.metrics |= {name: rate, f"{name}_low": low, f"{name}_high": high}
-            rows.append([label, instruction, f"{wins}/{plan.episodes}", f"{low:.2f} to {high:.2f}"])
+            task = "Its own, in turn" if instruction is None else instruction
+            rows.append([label, task, f"{wins}/{plan.episodes}", f"{low:.2f} to {high:.2f}"])
     title = f"Success in simulation, on {plan.episodes} fresh {plan.scenes} scenes"
     report.tables.append(Table(title, ["Task", "Instruction", "Success", "95% interval"], rows))
 
@@ -95,11 +99,11 @@ def interval(wins: int, tries: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def attempt(policy: Policy, env: Any, instruction: str, scene: int) -> bool:
+def attempt(policy: Policy, env: Any, instruction: str | None, scene: int) -> bool:
     return any(success for *_, success in _steps(policy, env, instruction, scene))
 
 
-def watched(policy: Policy, env: Any, instruction: str, scene: int) -> Episode:
+def watched(policy: Policy, env: Any, instruction: str | None, scene: int) -> Episode:
     """An attempt, as the policy saw it."""
     seen, actions, successes = zip(*_steps(policy, env, instruction, scene), strict=True)
     cameras = policy.spec.cameras_among(seen[0]["frames"]).items()
@@ -112,9 +116,11 @@ def watched(policy: Policy, env: Any, instruction: str, scene: int) -> Episode:
     )
 
 
-def _steps(policy: Policy, env: Any, task: str, scene: int) -> Iterator[tuple[Any, Floats, bool]]:
+def _steps(
+    policy: Policy, env: Any, task: str | None, scene: int
+) -> Iterator[tuple[Any, Floats, bool]]:
     """What was seen, the action, and whether that succeeded."""
-    seen, _ = env.reset(seed=scene, options={"instruction": task})
+    seen, _ = env.reset(seed=scene, options={} if task is None else {"instruction": task})
     act, done, out_of_time = acting(policy), False, False
     while not (done or out_of_time):
         # A copy, since an environment may reuse its buffers.

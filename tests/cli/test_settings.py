@@ -29,7 +29,7 @@ def targets(node):
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_setting_is_an_argument_of_its_target(choice):
-    for_the_command = {"_target_", *READING, "demonstrations", "marks", "seed"}
+    for_the_command = {"_target_", *READING, "demonstrations", "marks", "seed", "imagine_from"}
     is_agents = choice.startswith(("setting=", "experiment=scratch", "experiment=transfer"))
     command = ["lifelong"] if is_agents else ["demo", "init_from=RUN"]
     for node in targets(settings(*command, choice)):

@@ -1,0 +1,7 @@
+# @package _global_
+# The edits of augment=semaug by ROSIE's own method: every frame is painted on its own.
+defaults:
+  - /augment/semaug@augment
+  - _self_
+
+per_frame: true

@@ -1,0 +1,47 @@
+# A recipe for each of ROSIE's seven families, in env=kitchen. Each variant is by one of them.
+# A family's share of the variants follows from how many its recipe offers for an episode.
+defaults:
+  - fixture@recipes.move_near
+  - swap@recipes.new_object
+  - fixture@recipes.new_container
+  - fixture@recipes.sink
+  - background@recipes.backgrounds
+  - distractors@recipes.cluttered_drawer
+  - distractors@recipes.distractors
+  - _self_
+
+_target_: semaug.imagine.mixed.Mixed
+seed: 0
+recipes:
+  move_near:
+    imagine_from: move * near the white bowl
+    source: white bowl
+    target: [brown basket, grey pot]
+  new_object:
+    imagine_from: pick up *
+    source: green chip bag
+    target: [blue cloth, black cloth]
+    reshape: true
+  new_container:
+    imagine_from: place * into the white bowl
+    source: white bowl
+    target: [orange plate, blue plate]
+  sink:
+    imagine_from: place * can into the drawer
+    source: drawer
+    target: sink
+  backgrounds:
+    imagine_from: pick up * can
+    region: counter
+    prompts: [red striped tablecloth, orange plaid tablecloth, yellow dotted tablecloth,
+      green checkered tablecloth, teal striped tablecloth, blue plaid tablecloth,
+      purple dotted tablecloth, pink checkered tablecloth, brown plaid tablecloth,
+      black striped tablecloth, grey dotted tablecloth, marble counter]
+  cluttered_drawer:
+    imagine_from: place * bag into the drawer
+    region: drawer
+  distractors:
+    imagine_from: pick up the red can
+    region: counter
+    count: 6
+    variants: 4

@@ -1,0 +1,44 @@
+"""Several recipes side by side, so that one training learns from all of their variants."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from semaug.editors.base import Editor
+from semaug.episode import Edit, Episode
+from semaug.errors import SemaugError
+from semaug.imagine.base import Painted, Recipe
+from semaug.masks.base import Segmenter
+
+
+class Mixed:
+    """Each variant is by one of the recipes. An episode gets those of every recipe that fits it."""
+
+    def __init__(self, recipes: Sequence[Recipe]) -> None:
+        # The gate rejects a variant without new pixels, unless none of them has any.
+        if len({recipe.paints for recipe in recipes}) != 1:
+            raise SemaugError(
+                "augment.recipes needs at least one recipe, and `instruction` mixes with no other."
+            )
+        self.recipes, self.paints = recipes, recipes[0].paints
+
+    def describe(self) -> dict[str, Any]:
+        parts = [recipe.describe() for recipe in self.recipes]
+        names = dict.fromkeys(part["name"] for part in parts)
+        return {"name": " or ".join(names), "version": 1, "parts": parts}
+
+    def edits(self, episode: Episode) -> list[Edit]:
+        return list(dict.fromkeys(edit for one in self.recipes for edit in one.edits(episode)))
+
+    def advice(self) -> str:
+        return " ".join(f"{one.describe()['name']}: {one.advice()}" for one in self.recipes)
+
+    def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
+        recipe = next(
+            one for one in self.recipes if _unseeded(edit) in map(_unseeded, one.edits(episode))
+        )
+        return recipe.paint(episode, edit, masks, editor)
+
+
+def _unseeded(edit: Edit) -> Edit:
+    return replace(edit, seed=0)

@@ -1,0 +1,92 @@
+"""ROSIE's protocol, too small to learn anything."""
+
+import csv
+from functools import cache
+
+import numpy as np
+import pytest
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from semaug import SemaugError
+from semaug.cli.launch import CONF
+from semaug.cli.parts import build_imagination
+from semaug.cli.pretraining import pretraining
+from semaug.episode import Episode
+from semaug.models.checkpoint import read_checkpoint
+from semaug.sim.kitchen.families import FAMILIES
+
+ARMS = ["semaug", "none", *(f"rosie/{one.stem}" for one in CONF.glob("augment/rosie/*.yaml"))]
+NAMING = ("move_near", "new_object", "new_container", "sink")
+
+
+@cache
+def settings(arm, *overrides):
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        chosen = compose("demo", ["experiment=rosie", f"augment={arm}", "output_dir=x", *overrides])
+    return OmegaConf.to_container(chosen, resolve=True)
+
+
+def edits(arm, *overrides):
+    imagination, frames = build_imagination(settings(arm, *overrides)), np.zeros((1, 8, 8, 3), "B")
+    episodes = (Episode({"front": frames}, np.zeros((1, 5)), task) for task in FAMILIES["original"])
+    return [edit for episode in episodes for edit in imagination.edits(episode)]
+
+
+def test_the_sweep_runs_every_arm():
+    swept = OmegaConf.load(CONF / "experiment/rosie.yaml").hydra.sweeper.params.augment
+    assert sorted(swept.split(",")) == sorted(ARMS)
+
+
+@pytest.mark.parametrize("arm", ARMS[1:])
+def test_arms_differ_but_share_the_pretraining_and_the_steps(arm):
+    ours, other = settings("semaug"), settings(arm)
+    assert ours != other
+    other = other | {"seed": 2}
+    assert pretraining(ours) == pretraining(other)
+    assert all(ours[key] == other[key] for key in ("trainer", "model", "rollouts"))
+
+
+@pytest.mark.parametrize("arm", ["semaug", "rosie/instruction"])
+def test_exactly_the_new_instructions_are_imagined(arm):
+    new = {edit.instruction for edit in edits(arm)} - {*FAMILIES["original"]}
+    assert new == {task for family in NAMING for task in FAMILIES[family]}
+
+
+def test_a_recipe_of_the_mix_can_be_left_out_and_its_faults_name_it():
+    assert not any(
+        "sink" in one.instruction for one in edits("semaug", "augment.recipes.sink=null")
+    )
+    with pytest.raises(SemaugError, match=r"augment\.recipes\.sink\.variants"):
+        edits("semaug", "augment.recipes.sink.variants=0")
+
+
+def test_a_mistyped_setting_of_the_pretraining_is_refused():
+    with pytest.raises(SemaugError, match=r"no setting pretraining\.trainer\.steps"):
+        pretraining(settings("none", "+pretraining.trainer.steps=1"))
+
+
+def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path):
+    tiny = (
+        *("experiment=rosie", "data.batch_size=2", "data.pool.start=3"),
+        *("data.demonstrations=4", "pretraining.data.demonstrations=4", "seed=0"),
+        *("trainer.max_steps=1", "pretraining.trainer.max_steps=2", "model.optimiser.lr=0"),
+        *("rollouts.episodes=0", "data.validation_samples=2"),
+    )
+    semaug("train", "run", *tiny, "augment=semaug,none", "-m")
+    first, tuned = (read_checkpoint(tmp_path / f"run/{one}/last.ckpt") for one in ("pretrained", 1))
+    assert (first["global_step"], tuned["global_step"]) == (2, 1)
+    assert len(list(tmp_path.glob("run/pretrained/logs/version_*"))) == 1
+    weights = [name for name in first["state_dict"] if name.endswith(".weight")]
+    assert all(first["state_dict"][name].equal(tuned["state_dict"][name]) for name in weights)
+    with (tmp_path / "run/results.csv").open() as file:
+        assert float(next(csv.DictReader(file))["edits/made"]) == 3
+
+    own = "+rollouts.tasks.sink=null", "+rollouts.env.sink={family:sink,max_steps:1}"
+    scored = semaug(
+        "eval", "scored", f"checkpoint={tmp_path}/run/0/last.ckpt", *own, "rollouts.episodes=1"
+    )
+    assert scored["success/sink"] == 0
+
+    with pytest.raises(SystemExit, match=r"differs in 'trainer\.max_steps'"):
+        semaug("train", "run", *tiny, "pretraining.trainer.max_steps=3")
