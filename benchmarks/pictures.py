@@ -1,5 +1,6 @@
 """`python -m benchmarks.pictures`: draws docs/pictures, with `small` and the simulator's masks."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,10 @@ from semaug.imagine.fixture import Fixture
 from semaug.imagine.imagination import Imagination
 from semaug.imagine.swap import Swap
 from semaug.masks.given import DatasetMasks
+from semaug.sim import SCENES, make_env
+from semaug.sim.expert import collect
+from semaug.sim.kitchen.families import FAMILIES
+from semaug.video import Pixels
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"
 STEPS = {"wide": [0, 27], "wrist": [0, 33]}
@@ -38,12 +43,45 @@ RECIPES: dict[str, Recipe] = {
         [Swap("red cube", "yellow cube"), Background("wooden table"), Distractors(THINGS)]
     ),
 }
+ANIMATED: list[Recipe] = [
+    Fixture("drawer", "sink"),
+    Composed([Swap("red can", "purple can"), Background("teal checkered tablecloth", "counter")]),
+    Composed([Background("wooden counter", "counter"), Distractors(THINGS, "counter")]),
+]
+
+
+def side_by_side(frames: Iterable[Pixels]) -> Pixels:
+    return np.hstack([np.pad(frame, [(0, 0), (0, 4), (0, 0)]) for frame in frames])[:, :-4]
+
+
+def imagined(episode: Episode, recipe: Recipe, editor: SmallEditor) -> Episode:
+    imagination = Imagination(recipe, DatasetMasks(), editor)
+    return imagination.apply(episode, imagination.edits(episode)[0])
+
+
+def demonstration(family: str, task: str, size: int) -> Episode:
+    with make_env("kitchen", family=family, instruction=task, size=size) as env:
+        return collect(env, 1, SCENES["validation"])[0]
+
+
+def families() -> None:
+    episodes = (demonstration(family, tasks[-1], 200) for family, tasks in FAMILIES.items())
+    starts = [episode.frames["front"][0] for episode in episodes]
+    sheet = np.vstack([side_by_side(starts[:4]), side_by_side(starts[4:])])
+    Image.fromarray(sheet).save(FOLDER / "kitchen.webp", quality=85)
+
+
+def animation(editor: SmallEditor) -> None:
+    real = demonstration("original", "place the red can into the drawer", 200)
+    episodes = real, *(imagined(real, recipe, editor) for recipe in ANIMATED)
+    steps = zip(*(episode.frames["front"] for episode in episodes), strict=True)
+    first, *rest = (Image.fromarray(side_by_side(frames)) for frames in steps)
+    first.save(FOLDER / "animation.webp", save_all=True, append_images=rest, duration=160, loop=0)
 
 
 def save(episode: Episode, name: str) -> None:
     frames = [frame for camera in STEPS for frame in episode.video(camera).read(STEPS[camera])]
-    strip = np.hstack([np.pad(frame, [(0, 0), (0, 4), (0, 0)]) for frame in frames])[:, :-4]
-    Image.fromarray(strip).save(FOLDER / f"{name}.webp", quality=85)
+    Image.fromarray(side_by_side(frames)).save(FOLDER / f"{name}.webp", quality=85)
 
 
 def main() -> None:
@@ -51,8 +89,9 @@ def main() -> None:
     (episode,), editor = filmed("validation", 1, furnished=True), SmallEditor()
     save(episode, "original")
     for name, recipe in RECIPES.items():
-        imagination = Imagination(recipe, DatasetMasks(), editor)
-        save(imagination.apply(episode, imagination.edits(episode)[0]), name)
+        save(imagined(episode, recipe, editor), name)
+    families()
+    animation(editor)
 
 
 if __name__ == "__main__":
