@@ -1,11 +1,12 @@
-"""`python -m benchmarks.daag FOLDER`: the tables and plots of docs/experiments.md.
+"""`python -m benchmarks.daag [FOLDER]`: the tables and plots of docs/experiments.md.
 
-FOLDER holds the finished sweeps, each under the name of its experiment.
+They are drawn from each run's figures in docs/experiments/. FOLDER holds finished sweeps, each
+under the name of its experiment, whose figures replace those first.
 """
 
 import csv
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 from semaug.evaluation.curves import Curve, plot_curves
 
 PICTURES = Path(__file__).parents[1] / "docs/pictures"
+KEPT = PICTURES.with_name("experiments")
 SETTINGS = {"stacking": "Stacking", "room": "Room", "language_table": "Language Table"}
 GOOD = 0.8
 
@@ -23,9 +25,29 @@ Run = Mapping[str, str]
 Arms = Mapping[str, Sequence[Run]]
 
 
-def read(sweep: Path) -> list[Run]:
-    with (sweep / "results.csv").open(encoding="utf-8", newline="") as file:
+def read(table: Path) -> list[Run]:
+    with table.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def keep(table: Path) -> None:
+    """Without the runs' folders, and to four decimals."""
+    runs = read(table)
+    names = [name for name in runs[0] if name != "folder"]
+    with (KEPT / f"{table.parent.name}.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = ([rounded(run[name]) for name in names] for run in runs)
+        csv.writer(file, lineterminator="\n").writerows([names, *rows])
+
+
+def rounded(cell: str) -> str:
+    try:
+        return f"{round(float(cell), 4):g}"
+    except ValueError:
+        return cell
+
+
+def measured(name: str) -> list[Run]:
+    return read(table) if (table := KEPT / f"{name}.csv").exists() else []
 
 
 def by(key: str, runs: Sequence[Run]) -> Arms:
@@ -70,44 +92,46 @@ def labels(title: str, runs: Sequence[Run]) -> None:
     row([f"Labels, {title}", f"{sum(exactly(runs, 'labels/count')):.0f}"], shares, 1)
 
 
-def detectors(folder: Path) -> None:
+def detectors() -> None:
     names = {"Never shown": "unseen", "First shown": "seen", "Second shown": "seen_too"}
     panels = {
         title: {
             arm: {bar: exactly(runs, f"accuracy/{name}") for bar, name in names.items()}
-            for arm, runs in by("augment", read(folder / f"detector_{setting}")).items()
+            for arm, runs in by("augment", measured(f"detector_{setting}")).items()
         }
         for setting, title in SETTINGS.items()
+        if measured(f"detector_{setting}")
     }
     bars(panels, "Balanced accuracy", "detectors")
 
 
-def clutter(folder: Path) -> None:
+def clutter() -> None:
     arms = {
         arm: {"Among clutter": values(runs, "f1/unseen"), "Bare table": values(runs, "f1/seen")}
-        for arm, runs in by("augment", read(folder / "detector_clutter")).items()
+        for arm, runs in by("augment", measured("detector_clutter")).items()
     }
     bars({"": arms}, "F1", "clutter")
 
 
-def scratch(folder: Path) -> None:
+def scratch() -> None:
     panels: dict[str, dict[str, Curve]] = {}
     for setting in ("stacking", "room"):
-        arms = by("method", read(folder / f"scratch_{setting}"))
+        arms = by("method", measured(f"scratch_{setting}"))
         for arm, runs in arms.items():
             rounds = [name for name in runs[0] if name.startswith("curve/1/")][1:]
             curve = {float(name.split("/")[-1]): exactly(runs, name) for name in rounds}
             panels.setdefault(SETTINGS[setting], {})[arm] = curve
             enough = next((f"{n:g}" for n, one in curve.items() if fmean(one) >= GOOD), "Never")
             row([SETTINGS[setting], f"`{arm}`", enough], list(curve.values()))
-        labels(SETTINGS[setting], arms["daag"])
+        if arms:
+            labels(SETTINGS[setting], arms["daag"])
     plot_curves(panels, "Episodes explored", PICTURES / "scratch.png")
 
 
-def transfer(folder: Path) -> None:
+def transfer() -> None:
     kinds = {"Each task in its turn": "success/", "Earlier tasks, later": "backward/"}
     panels: dict[str, dict[str, Curve]] = {title: {} for title in kinds}
-    for arm, runs in (arms := by("method", read(folder / "transfer"))).items():
+    for arm, runs in (arms := by("method", measured("transfer"))).items():
         for title, prefix in kinds.items():
             counts = by("given.successes", runs).items()
             panels[title][arm] = curve = {float(n): values(some, prefix) for n, some in counts}
@@ -119,28 +143,35 @@ def transfer(folder: Path) -> None:
     plot_curves(panels, "Real successes of each task", PICTURES / "transfer.png")
 
 
-def rooms(folder: Path) -> None:
+def rooms() -> None:
     names = ["seen", "unseen", *(f"unseen_{look}" for look in range(2, 6))]
     arms = {
         arm: {
             **{str(n or "Usual"): exactly(runs, f"success/{name}") for n, name in enumerate(names)},
             "Mean": values(runs, "success/unseen"),
         }
-        for arm, runs in by("augment", read(folder / "five_rooms")).items()
+        for arm, runs in by("augment", measured("five_rooms")).items()
     }
     bars({"": arms}, "Success", "rooms")
 
 
-FIGURES: Sequence[Callable[[Path], None]] = (detectors, clutter, scratch, transfer, rooms)
+# Each figure, with one of the experiments that it shows.
+FIGURES = {
+    "detector_stacking": detectors,
+    "detector_clutter": clutter,
+    "scratch_stacking": scratch,
+    "transfer": transfer,
+    "five_rooms": rooms,
+}
 
 
-def main(folder: str) -> None:
-    for figure in FIGURES:
-        print(f"\n{figure.__name__}")
-        try:
-            figure(Path(folder))
-        except FileNotFoundError as error:
-            print(f"Left out, since there is no {error.filename}.")
+def main(folder: str | None = None) -> None:
+    for table in Path(folder).glob("*/results.csv") if folder else ():
+        keep(table)
+    for name, figure in FIGURES.items():
+        if measured(name):
+            print(f"\n{figure.__name__}")
+            figure()
 
 
 if __name__ == "__main__":
