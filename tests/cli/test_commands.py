@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import av
 import pytest
@@ -165,3 +167,13 @@ def test_an_llm_lists_the_prompts_once_and_its_key_is_never_saved(semaug, tmp_pa
     assert (runs[0]["edits/made"], runs[1]["edits/made"], len(requests)) == (8, 0, 1)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in files if key.encode() in path.read_bytes()]
+
+
+def test_a_recipe_is_added_as_the_manual_says(semaug, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
+    (tmp_path / "mine/augment").mkdir(parents=True)
+    for kind, name in (("python", "my_recipes.py"), ("yaml", "mine/augment/of_successes.yaml")):
+        (tmp_path / name).write_text(re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1])
+    monkeypatch.syspath_prepend(tmp_path)
+    own = "augment=of_successes", "data.demonstrations=2", "data.held_out=0"
+    assert semaug("augment", "run", *own, f"--config-dir={tmp_path}/mine")["edits/made"] == 2
