@@ -2,12 +2,12 @@
 defaults:
   - run
   - data: episodes
-  - augment: background
   - masks: text
   - editor: sd15
   - llm: null
   - model: rt1
   - env: null
+  - augment: background
   - trainer: default
   - logger: default
   - _self_

@@ -96,15 +96,17 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
     augment, also = settings["augment"], settings.get("also", {})
     first: Recipe
     if "recipes" in augment:
-        mixed = {name: one for name, one in augment["recipes"].items() if one is not None}
-        first = Mixed([_part(f"augment.recipes.{name}", mixed[name], given) for name in mixed])
+        mix = augment["recipes"].items() if isinstance(augment["recipes"], dict) else ()
+        first = Mixed([_part(f"augment.recipes.{name}", one, given) for name, one in mix if one])
     else:
         first = build("augment", without(augment, "seed"), **given)
     more = [_part(f"also.{name}", one, given) for name, one in also.items()]
     return _only(Composed([first, *more]) if more else first, settings)
 
 
-def _part(name: str, settings: Settings, given: Settings) -> Recipe:
+def _part(name: str, settings: Any, given: Settings) -> Recipe:
+    if not (isinstance(settings, dict) and settings.get("_target_")):
+        raise SemaugError(f"{name} names no recipe. Give it a _target_, or set it to null.")
     if settings.get("seed"):
         raise SemaugError(f"Set augment.seed in place of {name}.seed: it serves them all.")
     try:
@@ -148,5 +150,7 @@ def _demonstrations(simulator: str, count: int) -> Sequence[Episode]:
     """The last ones are kept, since a sweep's next job mostly wants the same."""
     from semaug.sim.expert import collect
 
+    # Now, so that two sets are never in memory at once.
+    _demonstrations.cache_clear()
     with open_simulator({"env": json.loads(simulator)}) as env:
         return collect(env, count)

@@ -13,23 +13,27 @@ REAL_ONLY = {
     "also": {},
     "per_frame": False,
 }
+# Those jobs may also differ in these.
+FREE = (
+    *("checkpoint_every", "logger.", "preview.", "vetoes"),
+    *("trainer.max_time", "trainer.devices", "trainer.num_nodes"),
+)
 
 
 def pretraining(settings: Settings) -> tuple[Settings, Path]:
     """Its settings and its folder."""
-    changes = settings["pretraining"]
-    if not isinstance(changes, dict):
-        raise SemaugError("pretraining is a group of settings: pretraining={seed:0}.")
-    first = _merged(settings, changes, "pretraining") | REAL_ONLY
-    first["data"] = first["data"] | {"marks": None, "vetoes": None}
+    first = _merged(settings, settings["pretraining"], "pretraining") | REAL_ONLY
+    first["data"] = first["data"] | {"marks": None, "vetoes": None, "pool": None, "imagined": 0}
     first["rollouts"] = first["rollouts"] | {"episodes": 0}
     return first, Path(str(settings["output_dir"])).expanduser().absolute() / "pretrained"
 
 
 def _merged(settings: Any, changes: Any, name: str) -> Any:
     """Not OmegaConf's merge, which would resolve any "${" in a user's text again."""
-    if not (isinstance(settings, dict) and isinstance(changes, dict)):
+    if not isinstance(settings, dict):
         return changes
+    if not isinstance(changes, dict):
+        raise SemaugError(f"{name} is a group of settings. Write '{name}={{KEY:VALUE}}'.")
     if unknown := changes.keys() - settings.keys():
         raise SemaugError(f"There is no setting {name}.{min(unknown)}. Remove it.")
     return settings | {

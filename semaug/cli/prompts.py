@@ -54,8 +54,8 @@ def read_phrases(file: str) -> list[str]:
 
 def _read(recipe: dict[str, Any]) -> dict[str, Any]:
     read = {key: with_files(recipe[key]) for key in LISTS if key in recipe}
-    if "recipes" in recipe:
-        read["recipes"] = {name: one and _read(one) for name, one in recipe["recipes"].items()}
+    if isinstance(mix := recipe.get("recipes"), dict):
+        read["recipes"] = mix | {key: _read(one) for key, one in mix.items() if type(one) is dict}
     return recipe | read
 
 

@@ -9,13 +9,13 @@ from lightning import seed_everything
 
 from semaug.cli.build import Settings, build
 from semaug.cli.cluster import Rank, is_alone
-from semaug.cli.identity import check_same
+from semaug.cli.identity import check_count, check_same
 from semaug.cli.logs import log_picture
 from semaug.cli.parts import build_data, build_imagination, open_simulator
-from semaug.cli.pretraining import pretraining
+from semaug.cli.pretraining import FREE, pretraining
 from semaug.cli.ranks import on_every_rank
 from semaug.cli.reading import lasting
-from semaug.cli.runs import FREE, Run
+from semaug.cli.runs import Run
 from semaug.data import team
 from semaug.data.module import EpisodeDataModule
 from semaug.errors import SemaugError
@@ -23,7 +23,7 @@ from semaug.evaluation.checkpoints import evaluate
 from semaug.evaluation.edits import count_edits, illustrate
 from semaug.evaluation.rollouts import Rollouts
 from semaug.models.base import EpisodeModel
-from semaug.models.checkpoint import load_model
+from semaug.models.checkpoint import load_model, read_checkpoint
 from semaug.store.files import locked
 from semaug.store.pretrained import best_device
 
@@ -45,19 +45,25 @@ def _pretrain(settings: Settings) -> Path:
     if not is_alone():
         raise SemaugError("pretraining can't run under torchrun or srun. Use trainer=ddp alone.")
     first, folder = pretraining(settings)
+    checkpoint, steps = folder / "last.ckpt", first["trainer"]["max_steps"]
+    check_count("pretraining.trainer.max_steps", steps)
+
+    def is_done() -> bool:
+        return checkpoint.exists() and read_checkpoint(checkpoint)["global_step"] >= steps
+
     with locked(folder / "pretraining"):
+        # Stricter than for a resumed run, since other jobs have started from it as it is.
         if (folder / "metrics.json").exists():
-            # It may not go on either, since other jobs have started from it as it is.
-            check_same(
-                folder, first, ("vetoes", *(key for key in FREE if key != "trainer.max_steps"))
-            )
-        else:
+            check_same(folder, first, FREE)
+        if not is_done():
             # Whatever can fail fast comes before whatever takes long.
             _check_tasks(settings, build("rollouts", settings["rollouts"]))
             build_imagination(settings)
             log.info("Pretraining in %s", folder)
             on_every_rank(_train, first, folder)
-    return folder / "last.ckpt"
+            if not is_done():
+                raise SemaugError("Pretraining stopped early. The same command goes on with it.")
+    return checkpoint
 
 
 def _train(settings: Settings, folder: Path, rank: Rank) -> None:

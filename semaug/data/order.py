@@ -9,6 +9,7 @@ from semaug.data.vetoes import VETOED
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError, listing
 from semaug.imagine.base import Recipe
+from semaug.imagine.mixed import idle
 from semaug.store.keys import seed_of
 
 # This many rejections before any success mean a wrong setting, not bad luck.
@@ -22,6 +23,8 @@ def ordered(store: VariantStore, episodes: Sequence[Episode]) -> list[Variant]:
     edits = [[variant.edit for variant in one] for one in variants]
     if not (order := [variants[episode][edit] for episode, edit in in_turns(edits)]):
         raise nothing_fits(store.imagination.recipe, episodes)
+    for recipe in idle(store.imagination.recipe, episodes):
+        log.warning("One of augment.recipes fits no episode. %s", recipe.advice())
     if store.vetoes and not any(variant.key in store.vetoes for variant in order):
         log.warning(
             "No veto names a variant that this run trains on. A variant has another key once "

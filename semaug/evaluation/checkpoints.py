@@ -45,7 +45,11 @@ def evaluate(
     simulator = model.origin.get("env") if rollouts.episodes else None
     if (simulator or gym) and not rollouts.tasks:
         changes = model.origin.get("env_by_task", {}) | dict(rollouts.env)
-        rollouts = replace(rollouts, tasks=model.origin.get("tasks", {"seen": ""}), env=changes)
+        tasks = model.origin.get("tasks", {})
+        if gym:
+            # Its options are its own, so it can't stand for a label that has other settings.
+            tasks, changes = {one: tasks[one] for one in tasks if one not in changes}, {}
+        rollouts = replace(rollouts, tasks=tasks or {"seen": None}, env=changes)
     for label, changes in rollouts.env.items() if simulator and not gym else ():
         report.used[f"Simulator for {label}"] = _typed(changes)
 
@@ -136,6 +140,8 @@ def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Trial]
     for label in plan.tasks:
         episodes, labels = trials.setdefault(key_of(plan.env.get(label, {})), ([], {}))
         with plan.open(simulator, label) as env:
-            labels |= dict.fromkeys(env.tasks, label)
+            # Several tasks keep their instructions as their labels.
+            if len(env.tasks) == 1:
+                labels[env.tasks[0]] = label
             episodes += collect(env, plan.episodes, first_scene=SCENES[plan.scenes])
     return list(trials.values())

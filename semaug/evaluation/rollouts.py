@@ -26,8 +26,8 @@ from semaug.video import Floats
 class Rollouts:
     """
     Attributes:
-        tasks: Instructions, by the label that their metrics get. None is the simulator's own, of
-            which the scene's number chooses one.
+        tasks: Instructions, by the label that their metrics get. None is the simulator's default
+            ones, of which the scene's number chooses one.
         env: For some labels, the settings of the simulator that differ from training's.
         episodes: Scenes for each task. No demonstration shows any of them.
         scenes: "validation" to tune on, or "test" to report.
@@ -56,7 +56,8 @@ class Rollouts:
 
     def open(self, simulator: Mapping[str, Any], label: str) -> closing[Any]:
         """The simulator for one of the tasks."""
-        settings = {**simulator, **self.env.get(label, {})}
+        settings = {key: value for key, value in simulator.items() if key != "instruction"}
+        settings |= self.env.get(label, {})
         if (task := self.tasks[label]) is not None:
             settings["instruction"] = task
         try:

@@ -14,7 +14,7 @@ from semaug.store.keys import seed_of
 
 # From the bottom up: what an object vacates is filled with the new table, and distractors must
 # know the last instruction. A recipe of the user's own comes after these.
-ORDER = ("room", "background", "fixture", "swap", "instruction", "distractors")
+ORDER = ("room", "background", "fixture", "swap", "mixed", "instruction", "distractors")
 
 
 class Composed:

@@ -8,6 +8,7 @@ from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
 from semaug.imagine.base import Painted, Recipe
+from semaug.imagine.only import Only
 from semaug.masks.base import Segmenter
 
 
@@ -23,9 +24,7 @@ class Mixed:
         self.recipes, self.paints = recipes, recipes[0].paints
 
     def describe(self) -> dict[str, Any]:
-        parts = [recipe.describe() for recipe in self.recipes]
-        names = dict.fromkeys(part["name"] for part in parts)
-        return {"name": " or ".join(names), "version": 1, "parts": parts}
+        return {"name": "mixed", "version": 1, "of": [one.describe() for one in self.recipes]}
 
     def edits(self, episode: Episode) -> list[Edit]:
         return list(dict.fromkeys(edit for one in self.recipes for edit in one.edits(episode)))
@@ -38,6 +37,13 @@ class Mixed:
             one for one in self.recipes if _unseeded(edit) in map(_unseeded, one.edits(episode))
         )
         return recipe.paint(episode, edit, masks, editor)
+
+
+def idle(recipe: Recipe, episodes: Sequence[Episode]) -> list[Recipe]:
+    """Those of a mix that fit no episode."""
+    mix = recipe.recipe if isinstance(recipe, Only) else recipe
+    recipes = mix.recipes if isinstance(mix, Mixed) else ()
+    return [one for one in recipes if not any(map(one.edits, episodes))]
 
 
 def _unseeded(edit: Edit) -> Edit:

@@ -121,7 +121,8 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self._assign((options or {}).get("instruction", self.tasks[(seed or 0) % len(self.tasks)]))
+        turn = self.np_random.integers(len(self.tasks)) if seed is None else seed % len(self.tasks)
+        self._assign((options or {}).get("instruction", self.tasks[turn]))
         mujoco.mj_resetData(self.model, self.data)
         self._arrange(self.np_random)
         mujoco.mj_forward(self.model, self.data)

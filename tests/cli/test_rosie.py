@@ -9,9 +9,11 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from semaug import SemaugError
+from semaug.cli.build import build
 from semaug.cli.launch import CONF
 from semaug.cli.parts import build_imagination
 from semaug.cli.pretraining import pretraining
+from semaug.cli.prompts import with_prompt_files
 from semaug.episode import Episode
 from semaug.models.checkpoint import read_checkpoint
 from semaug.sim.kitchen.families import FAMILIES
@@ -61,12 +63,29 @@ def test_a_recipe_of_the_mix_can_be_left_out_and_its_faults_name_it():
         edits("semaug", "augment.recipes.sink.variants=0")
 
 
-def test_a_mistyped_setting_of_the_pretraining_is_refused():
-    with pytest.raises(SemaugError, match=r"no setting pretraining\.trainer\.steps"):
-        pretraining(settings("none", "+pretraining.trainer.steps=1"))
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("+pretraining.trainer.steps=1", r"no setting pretraining\.trainer\.steps"),
+        ("pretraining.data=null", r"pretraining\.data is a group"),
+        ("augment.recipes=null", "at least one recipe"),
+        ("augment.recipes.sink=true", "sink names no recipe"),
+        ("+augment.recipes.mine.source=drawer", "mine names no recipe"),
+    ],
+)
+def test_a_wrong_setting_is_named(setting, message):
+    chosen = with_prompt_files(settings("semaug", setting))
+    with pytest.raises(SemaugError, match=message):
+        pretraining(chosen) and build_imagination(chosen)
 
 
-def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path):
+def test_a_familys_rollouts_are_of_its_tasks_whatever_training_had():
+    chosen = settings("none", "env.instruction=pick up the red can")
+    with build("rollouts", chosen["rollouts"]).open(chosen["env"], "sink") as env:
+        assert tuple(env.tasks) == FAMILIES["sink"]
+
+
+def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path, capsys):
     tiny = (
         *("experiment=rosie", "data.batch_size=2", "data.pool.start=3"),
         *("data.demonstrations=4", "pretraining.data.demonstrations=4", "seed=0"),
@@ -74,6 +93,7 @@ def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path):
         *("rollouts.episodes=0", "data.validation_samples=2"),
     )
     semaug("train", "run", *tiny, "augment=semaug,none", "-m")
+    assert "One of augment.recipes fits no episode" in capsys.readouterr().out
     first, tuned = (read_checkpoint(tmp_path / f"run/{one}/last.ckpt") for one in ("pretrained", 1))
     assert (first["global_step"], tuned["global_step"]) == (2, 1)
     assert len(list(tmp_path.glob("run/pretrained/logs/version_*"))) == 1
@@ -88,5 +108,6 @@ def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path):
     )
     assert scored["success/sink"] == 0
 
-    with pytest.raises(SystemExit, match=r"differs in 'trainer\.max_steps'"):
-        semaug("train", "run", *tiny, "pretraining.trainer.max_steps=3")
+    for other in ("pretraining.trainer.max_steps=3", "data.batch_size=4"):
+        with pytest.raises(SystemExit, match="pretrained holds a run that differs"):
+            semaug("train", "run", *tiny, other)

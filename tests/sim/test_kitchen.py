@@ -85,12 +85,21 @@ def test_other_surroundings_leave_the_layout_alone(kitchen, family, changed):
 
 
 def test_demonstrations_validation_and_test_share_no_tablecloth(kitchen):
-    env, cloths = kitchen("backgrounds"), []
-    for first in (0, *SCENES.values()):
-        for scene in range(first, first + 64, 9):
-            env.reset(seed=scene)
-            cloths.append(int(env.model.geom("counter").matid[0]))
-    assert len(set(cloths)) == len(cloths)
+    env = kitchen("backgrounds")
+
+    def cloths(seeds):
+        return [(env.reset(seed=one), int(env.model.geom("counter").matid[0]))[1] for one in seeds]
+
+    firsts = 0, *SCENES.values(), 2**100
+    drawn = [cloths(range(first, first + 12, 2)) for first in firsts]
+    assert [{cloth // 64 for cloth in some} for some in drawn] == [{0}, {1}, {2}, {0}]
+    # These scenes all have one task, and still both kinds of cloth.
+    assert {cloth % 2 for cloth in drawn[1]} == {0, 1}
+
+
+def test_resets_without_a_seed_vary_the_task(kitchen):
+    (env := kitchen("original")).reset(seed=0)
+    assert len({env.reset()[0]["instruction"] for _ in range(4)}) > 1
 
 
 def test_the_test_scenes_are_frozen(kitchen):
@@ -104,7 +113,7 @@ def test_the_test_scenes_are_frozen(kitchen):
             parts = env.data.geom_xpos, env.model.geom_size, env.model.geom_rgba
             figures = np.hstack(parts)[geoms]
             scenes.append((env.instruction, present, round(float(figures.sum()), 3)))
-    assert key_of(scenes, int(env.model.tex_data.sum()) // 10_000)[:12] == "728ab4b114c6"
+    assert key_of(scenes, int(env.model.tex_data.sum()) // 10_000)[:12] == "5b388d006cd7"
 
 
 def test_absolute_targets_at_30_hz_need_no_ending():

@@ -53,7 +53,9 @@ class Stage:
         counter = self.model.geom("counter")
         counter.matid, counter.rgba = -1, self._counter
         if family == "backgrounds":
-            cloth = CLOTHS * sum(scene >= first for first in SCENES.values()) + scene % CLOTHS
+            # A reset without a seed has a huge number, and must not show what is held out.
+            own = [0 <= scene - first < SCENES["validation"] for first in SCENES.values()]
+            cloth = CLOTHS * (own.index(True) + 1 if any(own) else 0) + rng.integers(CLOTHS)
             counter.matid, counter.rgba = self.model.material(f"cloth {cloth}").id, 1
         elif family == "cluttered_drawer":
             self._strew(places[-1], BASIN - 0.025, places[-1:], 0.055, rng)
