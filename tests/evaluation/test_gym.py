@@ -87,3 +87,11 @@ def test_what_doesnt_fit_is_named(model, tmp_path, options, message):
 def test_an_unknown_id_is_refused(model, tmp_path, name):
     with pytest.raises(SemaugError, match="MODULE:NAME"):
         score(model, tmp_path, name)
+
+
+def test_it_doesnt_stand_for_a_task_that_has_a_simulator_of_its_own(model, tmp_path, monkeypatch):
+    tasks = {"tasks": {"seen": "pick", "dark": "pick"}, "env_by_task": {"dark": {"look": 1}}}
+    monkeypatch.setattr(model, "origin", model.origin | tasks)
+    gym = Gym("Lottery-v0", max_steps=3, options={"seen": {"a": PICTURE, "state": STATE}})
+    metrics = evaluate(model, [], Rollouts(episodes=1, videos=0), tmp_path, gym).metrics
+    assert ("success/seen" in metrics, "success/dark" in metrics) == (True, False)
