@@ -19,7 +19,7 @@ import numpy as np
 from semaug import Episode
 from semaug.data.export import export
 from semaug.editors.small import SmallEditor
-from semaug.formats.mp4 import Clip
+from semaug.formats.mp4 import Clip, Span
 from semaug.imagine.background import Background
 from semaug.imagine.base import Recipe
 from semaug.imagine.imagination import Imagination
@@ -66,13 +66,13 @@ class Replayed:
 def on_disk(short: Episode, length: int, folder: Path) -> Episode:
     steps, clips = back_and_forth(short, length), {}
     for camera, frames in short.frames.items():
-        clips[camera] = Clip(folder / f"{camera}{length}.mp4", np.arange(length) / FPS)
-        with av.open(clips[camera].path, "w") as container:
+        with av.open(path := folder / f"{camera}{length}.mp4", "w") as container:
             stream = container.add_stream("libx264", FPS, {"g": "30", "preset": "veryfast"})
             stream.height = stream.width = SIZE
             for step in steps:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frames[step], "rgb24")))
             container.mux(stream.encode())
+        clips[camera] = Clip(Span(path), np.arange(length) / FPS)
     return replace(short, frames=Frames(clips), actions=short.actions[steps], masks=None)
 
 
