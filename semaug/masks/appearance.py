@@ -9,12 +9,14 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from semaug.masks.colour import tones
-from semaug.masks.shapes import grow, overlap, parts_touching, without_specks
+from semaug.masks.shapes import bounds, grow, overlap, parts_touching, without_specks
 from semaug.video import Floats, Mask, Pixels
 
 BINS = 32
 # The share of pixels below which a colour counts as absent.
 RARE = 2e-4
+# No pixel further away than this bears on whether one is foreign.
+REACH = 6
 LOWEST, STEP = np.array([[2.9, -1.6, -1.6], [0.16, 0.1, 0.1]], np.float32)
 
 
@@ -46,10 +48,15 @@ class Appearance:
         """How much more each pixel (H, W) is like the object than like the rest, from 0 to 1."""
         return cv2.GaussianBlur(self._belonging[_cells(frame)], (0, 0), 0.6)
 
-    def foreign(self, frame: Pixels) -> Mask:
-        """Where (H, W) something else clearly shows, such as a finger. A stray pixel doesn't."""
-        areas = self.belonging(frame) <= 0.1
-        return areas | (grow(areas, 2) & (self._belonging[_cells(frame)] < 0.05))
+    def foreign(self, frame: Pixels, mask: Mask) -> Mask:
+        """Where in a mask something else clearly shows, such as a finger. A stray pixel doesn't."""
+        left, top, right, bottom = (
+            (bounds(mask) + np.repeat([-REACH, REACH], 2)).clip(0).astype(int)
+        )
+        near, found = np.s_[top:bottom, left:right], np.zeros_like(mask)
+        areas = self.belonging(frame[near]) <= 0.1
+        found[near] = areas | (grow(areas, 2) & (self._belonging[_cells(frame[near])] < 0.05))
+        return found & mask
 
     def possible(self, frame: Pixels, mask: Mask) -> float:
         """The share of a mask whose colours the object could have in some light."""
@@ -95,8 +102,8 @@ def _relit(pixels: Pixels) -> Iterator[Pixels]:
 
 
 def _cells(pixels: Pixels) -> np.ndarray:
-    cells = ((tones(pixels) - LOWEST) / STEP).astype(int).clip(0, BINS - 1)
-    return cells @ np.array([BINS * BINS, BINS, 1])
+    cells = ((tones(pixels) - LOWEST) / STEP).astype(np.int32).clip(0, BINS - 1)
+    return (cells[..., 0] * BINS + cells[..., 1]) * BINS + cells[..., 2]
 
 
 def _histogram(cells: np.ndarray) -> Floats:

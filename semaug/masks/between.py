@@ -22,7 +22,8 @@ def fill_between(video: Video, tracks: Sequence[Track], known: Iterable[int]) ->
         first, last, (start, *skipped, end) = gap[0], gap[-1], video.read(gap)
         for step, frame in enumerate(skipped, first + 1):
             late = (step - first) / (last - first)
-            sides = (first, origins(start, frame), 1 - late), (last, origins(end, frame), late)
+            back, ahead = (origins(known, frame, hasty=True) for known in (start, end))
+            sides = (first, back, 1 - late), (last, ahead, late)
             for track in tracks:
                 votes = sum(share * _moved(track[side], flow) for side, flow, share in sides)
                 track[step] = np.greater_equal(votes, 0.5)

@@ -37,7 +37,8 @@ class Flow(Sam):
             # Close to the camera, one fold of an object is more like its old size than the whole.
             if (fit := look.fit(key.pixels, masks)).max(initial=0) >= WHOLE:
                 # SAM's outline of a held object often takes in the fingers.
-                found[key.step] = masks[np.argmax(likeness**2 * fit)] & ~look.foreign(key.pixels)
+                mask = masks[np.argmax(likeness**2 * fit)]
+                found[key.step] = mask & ~look.foreign(key.pixels, mask)
         return {step: mask for step, mask in found.items() if mask.any()}
 
     def follow(
@@ -90,8 +91,8 @@ def _follow(new: Pixels, mask: Mask, moved: Mask, look: Appearance) -> Mask:
     if touched.sum() > 1.5 * max(mask.sum(), look.area):
         touched &= grow(moved, 1)
     kept = touched | (moved & (belonging > 0.3) & grow(touched, look.radius // 2))
-    kept = binary_fill_holes(close_gaps(kept, 1)) & ~look.foreign(new)
-    return without_specks(kept, max(3, look.area / 50))
+    kept = binary_fill_holes(close_gaps(kept, 1))
+    return without_specks(kept & ~look.foreign(new, kept), max(3, look.area / 50))
 
 
 def _warp(old: Pixels, new: Pixels, mask: Mask) -> tuple[Mask, Mask]:

@@ -26,9 +26,18 @@ def is_fixed(video: Video) -> bool:
     return bool(still.min() > 0.35)
 
 
-def origins(old: Pixels, new: Pixels) -> Floats:
-    """Where (H, W, 2), as x and y, each pixel of the new frame lay in the old one."""
+def origins(old: Pixels, new: Pixels, hasty: bool = False) -> Floats:
+    """Where (H, W, 2), as x and y, each pixel of the new frame lay in the old one.
+
+    Args:
+        hasty: A third of the work, which is enough where errors don't add up from frame to frame.
+    """
     grey = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (new, old))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
-    y, x = np.indices(new.shape[:2], np.float32)
-    return np.dstack([x, y]) + flow
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    if hasty:
+        search.setPatchStride(6)
+        search.setVariationalRefinementIterations(1)
+    flow = search.calc(*grey, None)
+    flow[..., 0] += np.arange(flow.shape[1], dtype=np.float32)
+    flow[..., 1] += np.arange(flow.shape[0], dtype=np.float32)[:, None]
+    return flow

@@ -65,7 +65,7 @@ class Search:
             mask, others = target[step], protected[step]
             # The robot's track tends to take in what it holds, so only its colours can win a pixel.
             if thing.look is not None and (mask & others).any():
-                target[step] = mask = mask & ~(others & thing.look.foreign(frame))
+                target[step] = mask = mask & ~thing.look.foreign(frame, mask & others)
             if fixture:
                 others |= without_specks(hull(mask) & ~grow(mask, 2), mask.sum() / 100)
             if backdrop is not None:

@@ -12,7 +12,7 @@ from semaug.masks.search import Search
 from semaug.masks.tabletop import SURFACES, THINGS
 from semaug.video import read_apart
 
-VERSION = 3
+VERSION = 4
 
 
 class TextMasks:
