@@ -26,6 +26,8 @@ __all__ = ["mujoco", "open_renderer"]
 
 
 def open_renderer(model: mujoco.MjModel, size: int) -> mujoco.Renderer:
+    screen = model.vis.global_
+    screen.offwidth = screen.offheight = max(size, screen.offwidth)
     try:
         return mujoco.Renderer(model, size, size)
     # Each OpenGL back end fails in its own way.

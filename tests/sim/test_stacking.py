@@ -51,3 +51,8 @@ def test_an_optimiser_can_be_built_after_rendering():
         "import torch; torch.optim.Adam([torch.zeros(1)]).step()"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_it_renders_at_any_size():
+    with make_env("stacking", size=520) as env:
+        assert env.reset(seed=0)[0]["frames"]["front"].shape == (520, 520, 3)
