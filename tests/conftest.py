@@ -32,3 +32,8 @@ def random_sd15(tmp_path_factory):
     from tests.support.random_models import save_stable_diffusion
 
     return save_stable_diffusion(tmp_path_factory.mktemp("sd15"))
+
+
+@pytest.fixture
+def threads(monkeypatch):
+    return lambda count: monkeypatch.setattr("torch.get_num_threads", lambda: count)

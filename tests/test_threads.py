@@ -1,21 +1,18 @@
 import numpy as np
 import pytest
-import torch
 
+from semaug.data.export import export
 from semaug.editors.per_frame import PerFrame
 from semaug.editors.small import SmallEditor
 from semaug.imagine.background import Background
 from semaug.imagine.swap import Swap
 from semaug.masks.between import fill_between
 from semaug.masks.track import Track
+from semaug.store.cache import Cache
+from semaug.store.codec import Codec
 from semaug.threads import threaded
 from semaug.video import read_apart, stream
 from tests.support import toy
-
-
-@pytest.fixture
-def threads(monkeypatch):
-    return lambda count: monkeypatch.setattr(torch, "get_num_threads", lambda: count)
 
 
 def test_results_keep_their_order_and_inputs_are_read_only_a_little_ahead(threads):
@@ -55,3 +52,15 @@ def test_threads_change_no_mask(threads):
         masks.append(np.array(list(track))[:19])
     assert masks[0].any((1, 2)).all()
     assert np.array_equal(*masks)
+
+
+def test_threads_change_no_variant_and_no_export(threads, tmp_path):
+    files = []
+    for count in (1, 4):
+        threads(count)
+        cache, folder = Cache(tmp_path / f"cache{count}"), tmp_path / f"mixed{count}"
+        export(toy.episodes(5), folder, toy.imagination(), cache, Codec(), held_out=0)
+        made = [*sorted(cache.folder.rglob("*.tar")), *sorted(folder.rglob("*.mp4"))]
+        files.append([(path.name, path.read_bytes()) for path in made])
+    assert len(files[0]) == 20
+    assert files[0] == files[1]

@@ -125,12 +125,11 @@ def _warn(kept: Sequence[Variant], features: Features, share: float, asked: floa
             "pi0. ACT and Diffusion Policy don't, and can't tell the tasks apart."
         )
     if "observation.state" not in features.columns:
+        columns = [name for name in features.columns if name.startswith("observation.")]
         log.warning(
             "There is no state, which ACT and most of LeRobot's policies need. data.state makes "
-            "one of the columns that you choose, such as %s.",
-            listing(
-                [name for name in features.columns if name.startswith("observation.")], OPTIONS
-            ),
+            "one of the columns that you choose%s.",
+            f", such as {listing(columns, OPTIONS)}" if columns else "",
         )
     for why in dict.fromkeys(features.lost.values()):
         names = [name for name in features.lost if features.lost[name] == why]

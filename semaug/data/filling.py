@@ -5,8 +5,13 @@ locked. The system takes a lock back from a process that dies, and so its share 
 """
 
 import random
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from itertools import count
+
+from filelock import Timeout
 
 from semaug.data.estimate import Forecast
 from semaug.data.order import GIVE_UP, all_failed, is_hopeless
@@ -15,6 +20,8 @@ from semaug.episode import Episode
 from semaug.progress import progress
 from semaug.store.cache import Cache
 from semaug.store.codec import Codec
+from semaug.store.files import locked
+from semaug.threads import thread_count
 
 
 def store_all(episodes: Sequence[Episode], cache: Cache, codec: Codec) -> None:
@@ -74,23 +81,54 @@ def _next_batch(waiting: Sequence[Variant], gap: float) -> list[Variant]:
 def _make(
     store: VariantStore, variants: Sequence[Variant], earlier: Sequence[Outcome]
 ) -> list[Outcome]:
-    made = {place: known for place, one in enumerate(variants) if (known := store.look_up(one))}
-    missing = [place for place in range(len(variants)) if place not in made]
+    made = {id(one): known for one in variants if (known := store.look_up(one))}
+    missing = [one for one in variants if id(one) not in made]
 
-    def making() -> Iterator[None]:
+    def making() -> Generator[Outcome, None, None]:
         store.imagination.load()
-        forecast = Forecast([variants[place] for place in missing], store.cache)
-        for attempt in (store.make_if_free, store.make):
-            for place in missing:
-                if place not in made and (outcome := attempt(variants[place])):
-                    made[place] = outcome
-                    forecast.note(outcome)
-                    yield
+        yield from _make_free(store, missing)
+        yield from (store.make(one) for one in missing if id(one) not in made)
 
-    for _ in zip(progress(missing, "Imagining", "variant", bool(missing)), making(), strict=False):
-        if is_hopeless(so_far := [*earlier, *made.values()]):
-            raise all_failed(so_far)
-    return [made[place] for place in range(len(variants))]
+    forecast = Forecast(missing, store.cache)
+    with closing(making()) as outcomes:
+        shown = progress(missing, "Imagining", "variant", bool(missing))
+        for _, outcome in zip(shown, outcomes, strict=False):
+            made[id(outcome.variant)] = outcome
+            forecast.note(outcome)
+            if is_hopeless(so_far := [*earlier, *made.values()]):
+                raise all_failed(so_far)
+    return [made[id(one)] for one in variants]
+
+
+def _make_free(store: VariantStore, variants: Sequence[Variant]) -> Iterator[Outcome]:
+    """Those that no one else is making. One is judged and stored while the next is painted."""
+    overlapping = thread_count() > 1 and store.imagination.paints_at_once
+    # The first goes alone, so that the forecast needn't wait for a second.
+    alone = 1 if overlapping else len(variants)
+    yield from filter(None, map(store.make_if_free, variants[:alone]))
+    with ExitStack() as locks, ThreadPoolExecutor(1) as finisher:
+        pending: deque[tuple[Future[Outcome], ExitStack]] = deque()
+
+        def oldest() -> Outcome:
+            job, lock = pending.popleft()
+            with lock:
+                return job.result()
+
+        for variant in variants[alone:]:
+            lock = locks.enter_context(ExitStack())
+            try:
+                lock.enter_context(locked(store.path(variant)).acquire(blocking=False))
+            except Timeout:
+                continue
+            if known := store.look_up(variant):
+                lock.close()
+                yield known
+                continue
+            pending.append((finisher.submit(store.finish, store.draft(variant)), lock))
+            if len(pending) > 1:
+                yield oldest()
+        if pending:
+            yield oldest()
 
 
 def _steps(outcomes: Sequence[Outcome]) -> int:

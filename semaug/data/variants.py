@@ -20,6 +20,7 @@ from semaug.imagine.imagination import Imagination
 from semaug.masks.cached import CachedMasks
 from semaug.store.cache import Cache
 from semaug.store.codec import Codec
+from semaug.store.decoded import decoded
 from semaug.store.files import clear_partials, locked
 from semaug.store.keys import episode_key, key_of, recording_keys, seed_of
 from semaug.store.shards import is_whole, write_shard
@@ -34,6 +35,22 @@ class Variant:
     source: Episode
     edit: Edit
     key: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A variant before the gate.
+
+    Attributes:
+        source: The variant's, decoded.
+        painted: Or the reason why it wasn't.
+    """
+
+    variant: Variant
+    source: Episode
+    painted: Painted | str
+    mask_seconds: float | None
+    edit_seconds: float
 
 
 @dataclass(frozen=True)
@@ -110,44 +127,58 @@ class VariantStore:
 
     def make(self, variant: Variant, wait: bool = True) -> Outcome:
         with self._editing, locked(self.path(variant)).acquire(blocking=wait):
-            if known := self.look_up(variant):
-                return known
-            source, asked, searched = variant.source, self._asked.seconds, self._searched.seconds
-            original = store_real(source, self.cache, self.codec)
-            clear_partials(self.cache.regions(variant.key), self.cache.verdict(variant.key))
-            asked.clear()
-            searched.clear()
-            start = perf_counter()
-            painted, rejected = self._attempt(variant)
-            write_regions(self.cache.regions(variant.key), painted)
-            masking = sum(asked.values())
-            Verdict(
-                key=variant.key,
-                rejected=rejected,
-                source=source.name,
-                instruction=source.instruction,
-                steps=len(source),
-                recording=recording_keys(source)[0],
-                original=original.stem,
-                edit=asdict(variant.edit),
-                made_with=self.imagination.description,
-                unedited={name: why for name, why in painted.items() if isinstance(why, str)},
-                mask_seconds=masking if asked.keys() == searched.keys() else None,
-                edit_seconds=perf_counter() - start - masking,
-            ).save(self.cache)
-            return Outcome(variant, rejected, fresh=True)
+            return self.look_up(variant) or self.finish(self.draft(variant))
+
+    def draft(self, variant: Variant) -> Draft:
+        """The half of `make` that runs the models. Hold the variant's lock until it is finished."""
+        asked, searched = self._asked.seconds, self._searched.seconds
+        asked.clear()
+        searched.clear()
+        start = perf_counter()
+        source = decoded(variant.source)
+        try:
+            painted: Painted | str = self.imagination.paint(source, variant.edit)
+        except Rejected as reason:
+            painted = str(reason)
+        masking = sum(asked.values())
+        fresh = masking if asked.keys() == searched.keys() else None
+        return Draft(variant, source, painted, fresh, perf_counter() - start - masking)
+
+    def finish(self, draft: Draft) -> Outcome:
+        """The gate and the cache, on any thread."""
+        variant, source = draft.variant, draft.source
+        original = store_real(source, self.cache, self.codec)
+        clear_partials(self.cache.regions(variant.key), self.cache.verdict(variant.key))
+        start = perf_counter()
+        painted, rejected = self._store(draft)
+        write_regions(self.cache.regions(variant.key), painted)
+        Verdict(
+            key=variant.key,
+            rejected=rejected,
+            source=source.name,
+            instruction=source.instruction,
+            steps=len(source),
+            recording=recording_keys(source)[0],
+            original=original.stem,
+            edit=asdict(variant.edit),
+            made_with=self.imagination.description,
+            unedited={name: why for name, why in painted.items() if isinstance(why, str)},
+            mask_seconds=draft.mask_seconds,
+            edit_seconds=draft.edit_seconds + perf_counter() - start,
+        ).save(self.cache)
+        return Outcome(variant, rejected, fresh=True)
 
     def keyed(self, episode: Episode, edits: Sequence[Edit]) -> list[Variant]:
         shared = key_of(episode_key(episode), self.imagination.description, asdict(self.codec))
         return [Variant(episode, edit, key_of(shared, asdict(edit))) for edit in edits]
 
-    def _attempt(self, variant: Variant) -> tuple[Painted, str | None]:
+    def _store(self, draft: Draft) -> tuple[Painted, str | None]:
         """Stores the edit, apart from training's if it fails. Gives it, and why it failed."""
-        source, edit = variant.source, variant.edit
-        painted: Painted = {}
+        variant, source, painted = draft.variant, draft.source, draft.painted
+        if isinstance(painted, str):
+            return {}, painted
         try:
-            painted = self.imagination.paint(source, edit)
-            imagined = self.imagination.accept(source, edit, painted)
+            imagined = self.imagination.accept(source, variant.edit, painted)
             write_shard(self.path(variant), imagined, self.codec)
         except Rejected as reason:
             edited = {name: new for name, new in painted.items() if isinstance(new, EditedVideo)}

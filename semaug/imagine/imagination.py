@@ -35,6 +35,11 @@ class Imagination:
             "seed": self.seed,
         }
 
+    @property
+    def paints_at_once(self) -> bool:
+        """Without shared noise, scenes are painted only as their frames are read."""
+        return self.recipe.paints and self.editor.crops.shared_noise
+
     def load(self) -> None:
         if self.recipe.paints:
             self.editor.load()

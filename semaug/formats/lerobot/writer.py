@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,12 +26,15 @@ from semaug.formats.lerobot.tables import (
 )
 from semaug.progress import progress
 from semaug.store.files import PARTIAL, atomic, locked, read_json, write_json
+from semaug.threads import threaded
 from semaug.video import Pixels, stream
 
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 INFO, CLAIM, WRITING = "meta/info.json", f"{UNFINISHED}/key.json", "export"
 # Full-resolution colour, which also allows odd sides. Training seeks, so key frames are close.
 PIXELS, X264 = "yuv444p", {"crf": "12", "g": "8", "bf": "0", "preset": "veryfast"}
+# Episodes at once. One of them alone leaves most cores idle.
+ENCODERS = 4
 
 
 class Destination:
@@ -72,8 +76,9 @@ class Destination:
             shutil.rmtree(self._work, ignore_errors=True)
 
     def _write(self, episodes: Sequence[Episode], features: Features) -> None:
-        numbers = progress(range(len(episodes)), "Exporting")
-        pixels = [self._videos(number, episodes[number], features) for number in numbers]
+        numbers, encode = range(len(episodes)), partial(self._videos, features=features)
+        shown = progress(numbers, "Exporting")
+        pixels = list(threaded(encode, shown, (episodes[n] for n in numbers), most=ENCODERS))
         # What an interrupted attempt left, and this one has no use for.
         shutil.rmtree(self.root / "data", ignore_errors=True)
         wanted = {self._video(key, n) for n, keys in enumerate(pixels) for key in keys}
@@ -96,9 +101,9 @@ class Destination:
             done = read_json(record) if record.exists() and path.exists() else {}
             if not done or done["made"] != [video.fingerprint(), path.stat().st_size]:
                 counts = np.zeros((3, 256), np.int64)
-                with atomic(path) as partial:
+                with atomic(path) as file:
                     frames = _counted(stream(video), counts)
-                    write_video(partial, frames, features.fps, PIXELS, **X264)
+                    write_video(file, frames, features.fps, PIXELS, **X264)
                 made = [video.fingerprint(), path.stat().st_size]
                 write_json(record, done := {"made": made, "histogram": counts.tolist()})
             pixels[key] = np.array(done["histogram"])

@@ -1,0 +1,48 @@
+"""Masks, painting, the gate and the cache all read the same frames, which are decoded once."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from semaug.episode import Episode
+from semaug.video import Frames, Pixels, Video, stream
+
+# The most of the temporary folder's free space that one episode takes.
+SHARE = 1 / 8
+
+
+class Decoded:
+    """Raw frames in a file that is gone when this is, so that their number costs no memory."""
+
+    def __init__(self, video: Video) -> None:
+        self.shape, self._source = video.shape, video
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.writelines(map(np.ascontiguousarray, stream(video)))
+        self._file.flush()
+
+    def read(self, steps: Sequence[int]) -> Pixels:
+        frames = np.empty((len(steps), *self.shape[1:]), np.uint8)
+        for step, frame in zip(steps, frames, strict=True):
+            os.preadv(self._file.fileno(), [frame.data], range(self.shape[0])[step] * frame.size)
+        return frames
+
+    def fingerprint(self) -> str:
+        return self._source.fingerprint()
+
+
+def decoded(episode: Episode) -> Episode:
+    """The same episode, and the very same if its frames are in memory or there is no room."""
+    if not isinstance(episode.frames, Frames):
+        return episode
+    videos = episode.frames.videos
+    size = sum(prod(video.shape) for video in videos.values())
+    if size > SHARE * shutil.disk_usage(tempfile.gettempdir()).free:
+        return episode
+    return replace(episode, frames=Frames({name: Decoded(one) for name, one in videos.items()}))
