@@ -2,13 +2,13 @@
 defaults:
   - folders
   - data: source # what isn't set is as in training, the path too
+  - _self_
   # With a recipe, held-out episodes are also scored under edits that training never saw.
   - augment: none
   - also: []
   - masks: text
   - editor: sd15
   - llm: null
-  - _self_
 
 checkpoint: ??? # or a list of them, to compare
 device: null # the GPU if there is one

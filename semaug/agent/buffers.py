@@ -3,10 +3,10 @@
 import json
 import shutil
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from semaug.data.plan import Stored
 from semaug.episode import Episode
 from semaug.errors import SemaugError
 from semaug.store.files import atomic, read_json, write_json
+
+Read = TypeVar("Read")
 
 FORMAT = 1
 FACTS = ("instruction", "fps", "success", "action_names", "action_units")
@@ -122,10 +124,12 @@ class TaskBuffer:
 
     def gain(self, name: str) -> Gain | None:
         """None if the episode hasn't been looked through, or a clip of it is gone or cut short."""
-        if (note := read_note(self._note(name))) is None:
-            return None
-        gain = Gain([Clip(**one) for one in note["clips"]], note["rejected"])
-        return gain if self._sizes(name, gain) == note["bytes"] else None
+
+        def whole(note: dict[str, Any]) -> Gain | None:
+            gain = Gain([Clip(**one) for one in note["clips"]], note["rejected"])
+            return gain if self._sizes(name, gain) == note["bytes"] else None
+
+        return read_note(self._note(name), whole)
 
     def add(self, name: str, gain: Gain, shards: Iterable[Path]) -> None:
         """Copies the clips' shards, so that pruning the cache costs the agent nothing."""
@@ -157,9 +161,10 @@ def write_note(path: Path, facts: Mapping[str, Any]) -> None:
     write_json(path, {"format": FORMAT, **facts})
 
 
-def read_note(path: Path) -> dict[str, Any] | None:
+def read_note(path: Path, parse: Callable[[dict[str, Any]], Read]) -> Read | None:
+    """None if there is none. One that lacks what `parse` asks for is damaged."""
     try:
-        return _checked(read_json(path), path)
+        return parse(_checked(read_json(path), path))
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError) as error:

@@ -123,8 +123,7 @@ class Labeller:
         self.checkpoint, self.goals, self.folder = checkpoint, goals, folder
 
     def known(self, name: str) -> dict[str, int] | None:
-        note = read_note(self.folder / f"{name}.json")
-        return note and note["achieved"]
+        return read_note(self.folder / f"{name}.json", lambda note: dict(note["achieved"]))
 
     def achieved(self, episode: Episode) -> dict[str, int]:
         """The step that first shows each goal, the surest goal first."""

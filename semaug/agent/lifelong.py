@@ -241,13 +241,13 @@ class Agent:
     def _wins(self, task: _Task, checkpoint: Path) -> int:
         scenes = [SCENES[self.rollouts.scenes] + n for n in range(self.rollouts.episodes)]
         path = checkpoint.with_suffix(f".{key_of(task.text, scenes)[:8]}.json")
-        if (note := read_note(path)) is None:
+        if (wins := read_note(path, lambda note: int(note["wins"]))) is None:
             policy = load_policy(checkpoint)
             tries = (
                 attempt(policy, self.env, task.text, one) for one in progress(scenes, "Scoring")
             )
-            write_note(path, note := {"wins": sum(tries)})
-        return int(note["wins"])
+            write_note(path, {"wins": (wins := sum(tries))})
+        return wins
 
 
 def _copy(source: Path, target: Path) -> None:

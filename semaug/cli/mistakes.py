@@ -20,6 +20,8 @@ def explain(error: HydraException, conf: Path) -> str:
         )
     if isinstance(error, MissingConfigException) and error.options:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
+        if group == "setting":
+            return f"The agent has no tasks in env={option}. Choose from {listing(error.options)}."
         return f"There is no {group}={option}. Choose from {listing(error.options)}."
     if key := getattr(error.__cause__, "full_key", None):
         if key.split(".")[0] == "also" and key.count(".") < 2:

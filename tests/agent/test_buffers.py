@@ -29,6 +29,13 @@ def test_a_damaged_episode_is_named(tmp_path, kept):
         memory.episode("one")
 
 
+@pytest.mark.parametrize("text", ['{"format": 1}', '{"format": 1, "clips": [{}]}', "[]", "{"])
+def test_a_damaged_note_is_named(tmp_path, text):
+    (tmp_path / "one.json").write_text(text)
+    with pytest.raises(SemaugError, match=r"one\.json is damaged\. Delete it"):
+        TaskBuffer(tmp_path).gain("one")
+
+
 def test_a_later_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(buffers, "FORMAT", 2)

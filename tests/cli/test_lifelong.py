@@ -96,6 +96,7 @@ def test_rt1_can_be_the_policy(semaug, tiny):
         ("tasks=[]", "tasks"),
         ("tasks=[juggle]", "doesn't know the task 'juggle'"),
         ("detector.examples=[juggle]", "doesn't know the task 'juggle'"),
+        ("env=kitchen", "no tasks in env=kitchen. Choose from 'language_table'"),
         ("method=dagg", "no method 'dagg'"),
         ("model=success_detector", "the agent's policy"),
         ("explore.epsilon=2", "from 0 to 1"),

@@ -111,3 +111,8 @@ def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path, capsys):
     for other in ("pretraining.trainer.max_steps=3", "data.batch_size=4"):
         with pytest.raises(SystemExit, match="pretrained holds a run that differs"):
             semaug("train", "run", *tiny, other)
+
+
+def test_the_proxy_can_paint_each_frame_on_its_own():
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        assert compose("eval", ["augment=rosie/per_frame"]).per_frame is True
