@@ -24,6 +24,9 @@ def main() -> None:
     if unknown := [key for key in arguments.keys if key not in jobs]:
         parser.error(f"there is no {', '.join(unknown)}: choose from {', '.join(jobs)}")
 
+    if arguments.json:
+        arguments.json.parent.mkdir(parents=True, exist_ok=True)
+
     quiet.after_imports()
     device = torch.cuda.get_device_name() if GPU else "CPU, with Stable Diffusion narrowed"
     machine = {"device": device, "cores": os.cpu_count(), "threads": torch.get_num_threads()}

@@ -1,9 +1,12 @@
+from threading import Event
+
 import numpy as np
 import pytest
 
 from semaug.data.export import export
 from semaug.editors.per_frame import PerFrame
 from semaug.editors.small import SmallEditor
+from semaug.formats.lerobot import writer
 from semaug.imagine.background import Background
 from semaug.imagine.swap import Swap
 from semaug.masks.between import fill_between
@@ -64,3 +67,23 @@ def test_threads_change_no_variant_and_no_export(threads, tmp_path):
         files.append([(path.name, path.read_bytes()) for path in made])
     assert len(files[0]) == 20
     assert files[0] == files[1]
+
+
+def test_an_interrupted_export_finishes_no_video(threads, tmp_path, monkeypatch):
+    threads(4)
+    stop = Event()
+
+    def held(video):
+        assert stop.wait(60)
+        return stream(video)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(writer, "Event", lambda: stop)
+    monkeypatch.setattr(writer, "stream", held)
+    monkeypatch.setattr(writer, "progress", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        export(toy.episodes(6), tmp_path / "out", None, Cache(tmp_path), Codec(), held_out=0)
+    assert stop.is_set()
+    assert not list(tmp_path.glob("out/videos/*/*/*"))

@@ -16,7 +16,7 @@ from semaug.store.cache import Cache
 UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 # Seconds of editing beyond which a faster editor is worth naming.
 LONG = 3600
-# Seconds of work: enough to outweigh a model's slow first call, and enough to be warned of.
+# Seconds of work: enough to judge by, and enough to be warned of.
 SAMPLE, NOTABLE = 10, 120
 
 log = logging.getLogger(__name__)
@@ -28,15 +28,20 @@ class Forecast:
     def __init__(self, variants: Sequence[Variant], cache: Cache) -> None:
         self.variants, self.cache = variants, cache
         self._verdicts: list[Verdict] = []
-        self._seconds = 0.0
+        self._seconds, self._warm = 0.0, False
 
     def note(self, outcome: Outcome) -> None:
         if self._seconds >= SAMPLE or outcome.rejected is not None:
             return
         if (verdict := read_verdict(self.cache, outcome.variant.key)) is None:
             return
+        seconds = verdict.edit_seconds + (verdict.mask_seconds or 0)
+        first, self._warm = not self._warm, True
+        # The first pays for the models' slow start, which only a long one outweighs.
+        if first and seconds < NOTABLE:
+            return
         self._verdicts.append(verdict)
-        self._seconds += verdict.edit_seconds + (verdict.mask_seconds or 0)
+        self._seconds += seconds
         if self._seconds >= SAMPLE:
             self._tell()
 
@@ -84,10 +89,10 @@ def estimate(
     imagined = sum(_size(cache.shard(one.key), cache.regions(one.key)) for one in kept)
     real = sum(_size(cache.shard(one.original)) for one in kept)
     imagined, real = imagined * edited // steps, real * real_steps // steps
-    disk = f"about {decimal(imagined + real)}, of which real episodes take {decimal(real)}"
+    disk = f"about {decimal(imagined + real)} of cache, of which real episodes take {decimal(real)}"
     costs = {"Time for all": time, "Disk for all": disk}
     if editing > LONG and (kept[0].made_with["editor"] or {}).get("name") == "sd15":
-        costs["Faster"] = "editor=sd15_fast, in 4 steps on smaller crops. Preview it first"
+        costs["Faster"] = "preset=fast, whose sd15_fast takes 4 steps on smaller crops. Preview it"
     return costs
 
 

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from math import prod
 
@@ -18,14 +19,15 @@ SHARE = 1 / 8
 
 
 class Decoded:
-    """Raw frames in a file that is gone when this is, so that their number costs no memory."""
+    """Raw frames in a file that is gone when this is."""
 
     def __init__(self, video: Video) -> None:
         self.shape, self._source = video.shape, video
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._file.writelines(map(np.ascontiguousarray, stream(video)))
-        self._file.flush()
+        with ExitStack() as opened:
+            self._file = opened.enter_context(tempfile.TemporaryFile())
+            self._file.writelines(map(np.ascontiguousarray, stream(video)))
+            self._file.flush()
+            weakref.finalize(self, opened.pop_all().close)
 
     def read(self, steps: Sequence[int]) -> Pixels:
         frames = np.empty((len(steps), *self.shape[1:]), np.uint8)
@@ -43,6 +45,8 @@ def decoded(episode: Episode) -> Episode:
         return episode
     videos = episode.frames.videos
     size = sum(prod(video.shape) for video in videos.values())
-    if size > SHARE * shutil.disk_usage(tempfile.gettempdir()).free:
-        return episode
-    return replace(episode, frames=Frames({name: Decoded(one) for name, one in videos.items()}))
+    if size <= SHARE * shutil.disk_usage(tempfile.gettempdir()).free:
+        # Other processes may take the room meanwhile.
+        with suppress(OSError):
+            return replace(episode, frames=Frames({key: Decoded(videos[key]) for key in videos}))
+    return episode

@@ -1,6 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import accumulate, chain, count, repeat
 
 import pytest
 
@@ -69,6 +69,16 @@ def test_an_editor_that_paints_as_frames_are_read_is_left_the_gpu(tmp_path, thre
     monkeypatch.setattr(store, "finish", lambda one: used.add(threading.get_ident()) or finish(one))
     make_all(store, ordered(store, toy.episodes(3)))
     assert used == {threading.get_ident()}
+
+
+def test_a_slow_start_is_no_part_of_the_estimate(tmp_path, threads, monkeypatch, caplog):
+    threads(1)
+    clock = accumulate(chain([0, 70], repeat(15)))  # 85 seconds, and then 30 for each
+    monkeypatch.setattr("semaug.data.variants.perf_counter", lambda: next(clock))
+    store = VariantStore(toy.imagination(), Cache(tmp_path), Codec())
+    with caplog.at_level("INFO", "semaug"):
+        make_all(store, ordered(store, toy.episodes(6)))
+    assert "Time for all: about 3 minutes" in caplog.text
 
 
 @pytest.mark.parametrize("on_the_fly", [False, True])

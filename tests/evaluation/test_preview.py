@@ -86,7 +86,7 @@ def test_the_disk_estimate_is_what_a_run_then_takes(tmp_path):
     training.pool.first(100)
     training.samples(0)
     taken = sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
-    _, number, unit = costs["Disk for all"].split(",")[0].split()
+    number, unit = costs["Disk for all"].split()[1:3]
     assert float(number) * {"kB": 1e3, "MB": 1e6}[unit] == pytest.approx(taken, rel=0.1)
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,4 +44,9 @@ def test_a_variant_decodes_each_frame_once(lazy, tmp_path):
 
 def test_without_room_the_frames_stay_where_they_are(lazy, monkeypatch):
     monkeypatch.setattr("semaug.store.decoded.SHARE", 0)
+    assert decoded(lazy[0]) is lazy[0]
+
+
+def test_a_disk_that_fills_meanwhile_costs_only_time(lazy, monkeypatch):
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda: Path("/dev/full").open("wb"))  # noqa: SIM115
     assert decoded(lazy[0]) is lazy[0]

@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from functools import partial
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from semaug.formats.lerobot.tables import (
 )
 from semaug.progress import progress
 from semaug.store.files import PARTIAL, atomic, locked, read_json, write_json
-from semaug.threads import threaded
+from semaug.threads import thread_count
 from semaug.video import Pixels, stream
 
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
@@ -76,9 +77,7 @@ class Destination:
             shutil.rmtree(self._work, ignore_errors=True)
 
     def _write(self, episodes: Sequence[Episode], features: Features) -> None:
-        numbers, encode = range(len(episodes)), partial(self._videos, features=features)
-        shown = progress(numbers, "Exporting")
-        pixels = list(threaded(encode, shown, (episodes[n] for n in numbers), most=ENCODERS))
+        pixels = self._all_videos(episodes, features)
         # What an interrupted attempt left, and this one has no use for.
         shutil.rmtree(self.root / "data", ignore_errors=True)
         wanted = {self._video(key, n) for n, keys in enumerate(pixels) for key in keys}
@@ -93,7 +92,21 @@ class Destination:
         (self.root / "README.md").write_text(text, "utf-8")
         write_json(self.root / INFO, info, indent=2)
 
-    def _videos(self, number: int, episode: Episode, features: Features) -> Histograms:
+    def _all_videos(self, episodes: Sequence[Episode], features: Features) -> list[Histograms]:
+        encoders, stop = ThreadPoolExecutor(thread_count(ENCODERS)), Event()
+
+        def encode(number: int) -> Histograms:
+            return self._videos(number, episodes[number], features, stop)
+
+        try:
+            jobs = [encoders.submit(encode, number) for number in range(len(episodes))]
+            return [job.result() for job in progress(jobs, "Exporting")]
+        finally:
+            # Or Ctrl-C would wait for whole episodes.
+            stop.set()
+            encoders.shutdown(cancel_futures=True)
+
+    def _videos(self, number: int, episode: Episode, features: Features, stop: Event) -> Histograms:
         pixels = {}
         for place, (camera, key) in enumerate(features.cameras.items()):
             video, path = episode.video(camera), self._video(key, number)
@@ -102,7 +115,7 @@ class Destination:
             if not done or done["made"] != [video.fingerprint(), path.stat().st_size]:
                 counts = np.zeros((3, 256), np.int64)
                 with atomic(path) as file:
-                    frames = _counted(stream(video), counts)
+                    frames = _counted(stream(video), counts, stop)
                     write_video(file, frames, features.fps, PIXELS, **X264)
                 made = [video.fingerprint(), path.stat().st_size]
                 write_json(record, done := {"made": made, "histogram": counts.tolist()})
@@ -125,8 +138,10 @@ def refuse_foreign(root: Path) -> None:
         )
 
 
-def _counted(frames: Iterator[Pixels], counts: np.ndarray) -> Iterator[Pixels]:
+def _counted(frames: Iterator[Pixels], counts: np.ndarray, stop: Event) -> Iterator[Pixels]:
     for frame in frames:
+        if stop.is_set():
+            raise CancelledError
         counts += histogram(frame)
         yield frame
 
