@@ -30,12 +30,13 @@ def origins(old: Pixels, new: Pixels, hasty: bool = False) -> Floats:
     """Where (H, W, 2), as x and y, each pixel of the new frame lay in the old one.
 
     Args:
-        hasty: A third of the work, which is enough where errors don't add up from frame to frame.
+        hasty: Less work, which is enough where errors don't add up from frame to frame.
     """
     grey = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (new, old))
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     if hasty:
-        search.setPatchStride(6)
+        # About a hundred patches across: with fewer, small things are lost.
+        search.setPatchStride(min(max(3, round(max(new.shape) / 100)), 6))
         search.setVariationalRefinementIterations(1)
     flow = search.calc(*grey, None)
     flow[..., 0] += np.arange(flow.shape[1], dtype=np.float32)
