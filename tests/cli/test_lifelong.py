@@ -75,13 +75,14 @@ def test_a_goal_conditioned_baseline_learns_from_every_tasks_successes(semaug, t
         semaug("lifelong", "plain", *offline, "method=daag")
 
 
-def test_a_typo_can_be_mended_and_ctrl_c_is_told(semaug, tiny, tmp_path):
+def test_a_typo_can_be_mended_and_ctrl_c_is_told(semaug, tiny, tmp_path, request):
     with pytest.raises(SystemExit, match=r"detector\.clip"):
         semaug("lifelong", "run", *tiny, f"detector.clip={tmp_path}/typo")
-    usual = signal.getsignal(signal.SIGINT)
+    # A shell's background job starts with the signal ignored.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     with pytest.raises(SystemExit, match="130"):
         semaug("lifelong", "run", *tiny, "method=plain", cluster.signalled("SIGINT", 1))
-    signal.signal(signal.SIGINT, usual)
 
 
 def test_rt1_can_be_the_policy(semaug, tiny):
