@@ -25,7 +25,7 @@ class Decoded:
         self.shape, self._source = video.shape, video
         with ExitStack() as opened:
             self._file = opened.enter_context(tempfile.TemporaryFile())
-            self._file.writelines(map(np.ascontiguousarray, stream(video)))
+            self._file.writelines(np.ascontiguousarray(frame).data for frame in stream(video))
             self._file.flush()
             weakref.finalize(self, opened.pop_all().close)
 
