@@ -15,7 +15,7 @@ def filmed(
     """With the simulator's masks. A furnished scene has the cameras "wide" and "wrist"."""
     episodes = []
     with closing(make_env("stacking", size=size, max_steps=8 * fps, furnished=furnished)) as env:
-        between, env.fps = round(fps / env.fps), fps
+        between, env.reaching = round(fps / env.fps), 1 / fps
         for scene in range(SCENES[scenes], SCENES[scenes] + count):
             seen, _ = env.reset(seed=scene)
             frames, masks, actions, last = [], [], [], env.state()

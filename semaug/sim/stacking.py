@@ -39,7 +39,7 @@ class Stacking(Simulator):
 
     wordings = {"stack the {} on the {}": (CUBES, CUBES), "pick up the {}": (CUBES,)}  # noqa: RUF012
     shows_goal_last = False
-    fps = 1 / REACHING
+    reaching, fps = REACHING, 1 / REACHING
     action_names: tuple[str, ...] = ("x", "y", "z", "gripper")
     action_units: tuple[str, ...] = ("m", "m", "m", "fraction closed")
     state_names = action_names
@@ -121,7 +121,7 @@ class Stacking(Simulator):
     def _reach(self, waypoint: ArrayLike) -> None:
         *target, closure = np.asarray(waypoint)
         start, end = self.data.ctrl.copy(), np.array([*target, *[-STROKE * closure] * 2])
-        substeps = round(REACHING / self.model.opt.timestep)
+        substeps = round(self.reaching / self.model.opt.timestep)
         for substep in range(1, substeps + 1):
             # The last quarter of a step is for coming to rest.
             self.data.ctrl = start + (end - start) * min(1, substep / (0.75 * substeps))
