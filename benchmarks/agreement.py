@@ -12,9 +12,9 @@ import timm
 import torch
 import torch.nn.functional as F
 
-from semaug.data.solids import backdrop, recolouring
-from semaug.data.swatches import draw_swatch
-from semaug.data.things import draw_thing
+from semaug.data.stills.solids import backdrop, recolouring
+from semaug.data.stills.swatches import draw_swatch
+from semaug.data.stills.things import draw_thing
 from semaug.editors.loop import to_tensors
 from semaug.editors.objects import repaint
 from semaug.editors.small import SmallEditor

@@ -44,6 +44,9 @@ class Episode:
     origin: Origin | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        for label in ("fps", "success"):
+            if isinstance(value := getattr(self, label), np.generic):
+                object.__setattr__(self, label, value.item())
         for label in ("actions", "state"):
             if (values := getattr(self, label)) is None:
                 continue

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from semaug import SemaugError
+from semaug.store.keys import episode_key
 from tests.support import toy
 
 
@@ -18,3 +19,8 @@ from tests.support import toy
 def test_parts_that_disagree_are_refused(wrong):
     with pytest.raises(SemaugError, match="toy 0"):
         toy.episode(**wrong)
+
+
+def test_numpys_scalars_count_as_pythons():
+    episode = toy.episode(fps=np.float32(30), success=np.True_)
+    assert episode_key(episode) == episode_key(toy.episode(fps=30.0, success=True))

@@ -1,3 +1,3 @@
-_target_: semaug.data.stills.StillsDataModule
+_target_: semaug.data.stills.module.StillsDataModule
 batch_size: 16
 workers: 0

@@ -13,7 +13,7 @@ import numpy as np
 from semaug.data.plan import Stored
 from semaug.episode import Episode
 from semaug.errors import SemaugError
-from semaug.store.files import atomic, read_json, write_json
+from semaug.store.files import atomic, read_arrays, read_json, write_arrays, write_json
 
 Read = TypeVar("Read")
 
@@ -49,8 +49,7 @@ class LifelongBuffer:
         for number, camera in enumerate(episode.frames):
             arrays[f"frames{number}"] = episode.frames[camera]
             arrays[f"masks{number}"] = np.array(list(masks.get(camera, {}).values()), bool)
-        with atomic(self._path(name)) as partial, partial.open("wb") as file:
-            np.savez_compressed(file, **arrays)
+        write_arrays(self._path(name), arrays, compressed=True)
 
     def episode(self, name: str) -> Episode:
         facts, arrays = self._read(name)
@@ -75,11 +74,9 @@ class LifelongBuffer:
     def _read(self, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
         path = self._path(name)
         try:
-            with np.load(path, allow_pickle=False) as file:
-                arrays = dict(file)
+            arrays = read_arrays(path)
             facts = json.loads(str(arrays["facts"]))
-        # A changed byte in a header can raise nearly anything.
-        except Exception as error:
+        except (SemaugError, OSError, KeyError, ValueError) as error:
             raise _damaged(path) from error
         return _checked(facts, path), arrays
 

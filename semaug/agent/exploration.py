@@ -33,7 +33,7 @@ class Exploration:
             steered by the simulator's state. Otherwise its actions are random.
     """
 
-    episodes: int = 200
+    episodes: int = 100
     first_round: int = 25
     epsilon: float = 0.99
     decay: float = 0.9995

@@ -11,8 +11,8 @@ from semaug.agent.fitting import Trainers, fit
 from semaug.data.jitter import Jitter
 from semaug.data.plan import Plan, Stored
 from semaug.data.replay import ShardDataModule
+from semaug.data.resume import check_workers
 from semaug.episode import Episode
-from semaug.errors import SemaugError
 from semaug.models.controller import Controller
 from semaug.store.codec import Codec
 
@@ -28,7 +28,7 @@ class Imitation:
 
     model: Callable[[Sequence[Episode]], Controller]
     trainers: Trainers
-    batch_size: int = 32
+    batch_size: int = 16
     imagined: float | None = 0.5
     jitter: Jitter = field(default_factory=Jitter)
     codec: Codec = field(default_factory=Codec)
@@ -36,8 +36,7 @@ class Imitation:
 
     def __post_init__(self) -> None:
         Plan(self.batch_size, self.imagined or 0.0)
-        if self.workers < 0:
-            raise SemaugError(f"data.workers must be 0 or more, not {self.workers}.")
+        check_workers(self.workers)
 
     def train(
         self,

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,12 +46,12 @@ class Teaching:
     """
 
     examples: Sequence[str]
-    episodes: int = 200
-    imagined: int = 400
-    clip: str = "openai/clip-vit-base-patch32"
-    steps: int = 1000
-    batch_size: int = 16
-    optimiser: Optimiser = field(default_factory=lambda: Optimiser(1e-6))
+    episodes: int
+    imagined: int
+    clip: str
+    steps: int
+    batch_size: int
+    optimiser: Optimiser
 
     def __post_init__(self) -> None:
         if isinstance(self.examples, str) or not self.examples:
@@ -79,8 +79,11 @@ class Teaching:
         """
         imagination, goals = swapper.toward(goals), sorted(goals)
         scenery = env.reset(seed=0)[0]["frames"], env.max_steps, type(env).__name__
-        made_of = VERSION, asdict(self), goals, imagination.description, swapper.swaps, scenery
-        with locked(path := cache.detector(key_of(*made_of))):
+        trainer = trainers(max_steps=self.steps, val_check_interval=self.steps + 1)
+        steps = trainer.precision, trainer.gradient_clip_val, trainer.accumulate_grad_batches
+        edits = imagination.description, swapper.swaps, list(swapper.protect)
+        key = key_of(VERSION, asdict(self), goals, edits, scenery, steps)
+        with locked(path := cache.detector(key)):
             if path.exists():
                 return intact(path)
             log.info("Teaching the detector %d goals.", len(goals))
@@ -111,7 +114,6 @@ class Teaching:
                 subgoals={one: subgoals(one)[:-1] for one in (*goals, *self.examples)},
             )
             model.origin |= {"env": dict(simulator), "tasks": dict(zip(goals, goals, strict=True))}
-            trainer = trainers(max_steps=self.steps, val_check_interval=self.steps + 1)
             fit(trainer, model, data, swapper.seed, path)
         return path
 

@@ -80,7 +80,8 @@ class Agent:
         if method not in METHODS:
             raise SemaugError(f"There is no method {method!r}. Choose from {listing(METHODS)}.")
         self.env, self.simulator, self.folder, self.cache = env, simulator, folder, cache
-        self.swapper, self.teaching, self.imitation = swapper, teaching, imitation
+        self.teaching = replace(teaching, examples=[env.worded(one) for one in teaching.examples])
+        self.swapper, self.imitation = swapper, imitation
         self.exploration, self.given, self.rollouts = exploration, given, rollouts
         self.method, self.seed = method, seed
         self.detects = method in ("daag", "subgoals")
@@ -92,9 +93,7 @@ class Agent:
 
     def check(self, texts: Sequence[str]) -> None:
         """Refuses tasks that it couldn't be set."""
-        for text in (*texts, *self.teaching.examples):
-            self.env.worded(text)
-        for text in texts:
+        for text in map(self.env.worded, texts):
             self.given.tasks(self.env, text, texts)
 
     def learn(self, texts: Sequence[str]) -> list[Score]:

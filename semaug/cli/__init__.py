@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 
 USAGE = """\
 usage: semaug COMMAND [KEY=VALUE ...]
@@ -72,7 +73,9 @@ def _run(command: str, arguments: Sequence[str]) -> None:
     from semaug.cli.launch import launch
 
     if command == "cache":
-        arguments = [f"action={one}" if one.isalpha() else one for one in arguments]
+        # A word after one of Hydra's flags is its value.
+        pairs = pairwise(["", *arguments])
+        arguments = [f"action={b}" if b.isalpha() and a[:1] != "-" else b for a, b in pairs]
     module, config = COMMANDS[command]
     config, implied = (config, []) if config else starting_point(arguments)
     launch(command, f"semaug.cli.{module}", config, arguments, implied)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from semaug.data.verdicts import Verdict, cached_verdicts
+from semaug.data.verdicts import Verdict, cached_verdicts, of_recipe
 from semaug.errors import SemaugError, counted, listing
 from semaug.evaluation.report import Report, Table
 from semaug.progress import progress
@@ -63,10 +63,7 @@ def _chosen(cache: Cache, held: Sequence[Item], recipe: Any, days: float | None)
     chosen = {item for item in held if days is None or item.modified <= time.time() - days * DAY}
     if recipe is None:
         return chosen
-    verdicts = cached_verdicts(cache)
-    if not (keys := {verdict.key for verdict in verdicts if recipe in verdict.recipes}):
-        known = sorted({name for verdict in verdicts for name in verdict.recipes})
-        raise SemaugError(f"No variant is of recipe={recipe}. Choose from {listing(known)}.")
+    keys = {verdict.key for verdict in of_recipe(cached_verdicts(cache), recipe)}
     return {item for item in chosen if item.key in keys}
 
 

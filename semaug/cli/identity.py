@@ -9,7 +9,7 @@ from filelock import Timeout
 from semaug.cli.build import Settings, check_value
 from semaug.cli.mistakes import flat
 from semaug.errors import SemaugError, listing
-from semaug.store.files import locked, read_json
+from semaug.store.files import PARTIAL, locked, read_json
 
 RECORD = "settings.json"
 # Whatever the command, a resumed run may differ in these, since it is still the same experiment.
@@ -33,7 +33,7 @@ def claimed(folder: Path) -> Iterator[None]:
             f"Another job is training in {folder}. End it, or set another output_dir."
         ) from None
     try:
-        for left_by_a_kill in folder.glob(".*.partial"):
+        for left_by_a_kill in folder.glob(f".*{PARTIAL}"):
             left_by_a_kill.unlink()
         yield
     finally:

@@ -18,7 +18,6 @@ from semaug.progress import progress
 from semaug.store.files import atomic
 
 COLUMNS = ("episode", "name", "goal", "reached", "step", "seconds", "best_score")
-LISTED = 50
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ def run(settings: Settings, folder: Path) -> None:
     report = Report(
         {"Model-labelled by": f"{settings['checkpoint']}, at {detector.threshold:.3f}"},
         {f"reached/{goal}": sum(each) / len(each) for goal, each in outcomes.items()},
-        [Table("Episodes that reach each goal", ["Goal", "Reached"], counts[:LISTED])],
+        [Table("Episodes that reach each goal", ["Goal", "Reached"], counts).shortened()],
         {"Labels": path},
     )
     report.save(folder)

@@ -6,8 +6,8 @@ from pathlib import Path
 from semaug.cli.build import Settings, check_value
 from semaug.cli.parts import vetoes_in_force
 from semaug.cli.reading import selection
-from semaug.data.verdicts import cached_verdicts
-from semaug.errors import SemaugError, listing
+from semaug.data.verdicts import cached_verdicts, of_recipe
+from semaug.errors import SemaugError
 from semaug.evaluation.edits import judged
 from semaug.evaluation.page import write_page
 from semaug.formats import open_dataset
@@ -32,9 +32,7 @@ def run(settings: Settings, folder: Path) -> None:
             "the one that `semaug preview` or `semaug train` filled."
         )
     if (recipe := settings["recipe"]) is not None:
-        cached = sorted({name for one in verdicts for name in one.recipes})
-        if not (verdicts := [one for one in verdicts if recipe in one.recipes]):
-            raise SemaugError(f"No variant is of recipe={recipe}. Choose from {listing(cached)}.")
+        verdicts = of_recipe(verdicts, recipe)
 
     if not 1 <= page <= (pages := ceil(len(verdicts) / PAGE)):
         raise SemaugError(f"There is no page={page}. The last is {pages}.")

@@ -12,7 +12,6 @@ import torch
 from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from lightning.pytorch.strategies import DDPStrategy
-from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from semaug.cli.bar import StepBar
 from semaug.cli.build import Settings, build, without
@@ -24,7 +23,7 @@ from semaug.cli.parts import use_threads, vetoes_in_force
 from semaug.cli.saving import SaveOnSignal, SaveRegularly
 from semaug.cli.signals import Stops
 from semaug.data import team
-from semaug.data.resume import ResumableData
+from semaug.data.resume import ResumableData, plain_stops
 from semaug.errors import SemaugError
 from semaug.models.base import Model
 from semaug.models.checkpoint import CheckpointFiles, read_checkpoint
@@ -91,10 +90,9 @@ class Run:
             ]
             team.meet()
             try:
-                self.trainer.fit(model, data, ckpt_path=start, weights_only=True)
-            # A signal just before the first step goes to Lightning, whose status would be 0.
-            except SIGTERMException:
-                raise SystemExit(Stops.STATUS) from None
+                # A signal just before the first step goes to Lightning.
+                with plain_stops(self.trainer):
+                    self.trainer.fit(model, data, ckpt_path=start, weights_only=True)
             except torch.OutOfMemoryError as error:
                 raise SemaugError(
                     "The GPU has too little memory free to train. Run `semaug augment` first, so "

@@ -20,7 +20,6 @@ from semaug.models.checkpoint import load_model, read_checkpoint
 from semaug.models.controller import Controller
 from semaug.spec import Spec
 from semaug.store.cache import Cache
-from semaug.store.codec import Codec
 from semaug.store.keys import key_of
 from semaug.store.pretrained import best_device
 
@@ -81,12 +80,13 @@ def _score(checkpoint: str, settings: Settings, folder: Path) -> tuple[Report, s
     recordings = [] if dataset["path"] is None else unseen(model, _open(dataset, model.spec))
     report = evaluate(model, recordings, rollouts, folder, gym, settings["attention"])
     if imagination and isinstance(model, Controller):
-        cache, codec = Cache(str(settings["cache_dir"])), Codec(**model.origin.get("codec", {}))
+        cache, codec = Cache(str(settings["cache_dir"])), model.codec
         score_edited(model, recordings, VariantStore(imagination, cache, codec), report)
     report.save(folder)
     tasks = simulator and (rollouts.tasks or model.origin.get("tasks"))
     edits = report.used.get("Proxy's edits")
-    return report, key_of([one.actions for one in recordings], simulator, tasks, edits)
+    scenes = simulator and model.origin.get("env_by_task", {}) | dict(rollouts.env)
+    return report, key_of([one.actions for one in recordings], simulator, tasks, scenes, edits)
 
 
 def _open(dataset: Settings, spec: Spec) -> Sequence[Episode]:

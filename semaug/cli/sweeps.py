@@ -18,7 +18,6 @@ from semaug.store.files import read_json, write_json
 
 # A job may run on another machine, so it leaves word in this part of the sweep's folder.
 RECORDS = ".jobs"
-FORMAT = 1
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,6 @@ def recorded(hydra: HydraConf) -> Iterator[None]:
         log.exception(failure := f"{type(error).__name__}: {first_line(error)}")
     if leads():
         record = {
-            "format": FORMAT,
             "folder": hydra.runtime.output_dir,
             "overrides": dict(one.lstrip("+").partition("=")[::2] for one in hydra.overrides.task),
             "failure": failure,

@@ -19,7 +19,7 @@ from semaug.cli.runs import Run
 from semaug.data import team
 from semaug.data.module import EpisodeDataModule
 from semaug.errors import SemaugError
-from semaug.evaluation.checkpoints import evaluate
+from semaug.evaluation.checkpoints import describe, evaluate
 from semaug.evaluation.edits import count_edits, illustrate
 from semaug.evaluation.rollouts import Rollouts
 from semaug.models.base import EpisodeModel
@@ -144,6 +144,7 @@ def _model(settings: Settings, data: EpisodeDataModule) -> EpisodeModel:
         raise SemaugError(f"{start} holds a model of another kind. Add model={model.kind}.")
     model.spec.check_dataset(data.train[0])
     model.optimiser = build("model.optimiser", settings["model"]["optimiser"])
+    model.origin["earlier"] = describe(model.origin)
     return model.train()
 
 
@@ -153,4 +154,5 @@ def _whereabouts(settings: Settings, data: EpisodeDataModule, rollouts: Rollouts
     if settings["data"]["path"] is not None:
         dataset = lasting(settings["data"])
     tasks = dict(rollouts.tasks) or {"seen": data.train[0].instruction}
-    return {"dataset": dataset, "env": simulator, "tasks": tasks, "env_by_task": dict(rollouts.env)}
+    scenes = {"env": simulator, "tasks": tasks, "env_by_task": dict(rollouts.env)}
+    return {"dataset": dataset, "agent": None, **scenes}

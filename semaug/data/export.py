@@ -73,7 +73,7 @@ def export(
     # Whatever can fail fast comes before whatever takes long.
     Features.of(episodes[:1])
     store = VariantStore(imagination, cache, codec, vetoes) if imagination and imagined else None
-    variants = ordered(store, [one for one in train if one.provenance is None]) if store else []
+    variants = ordered(store, train) if store else []
     mix = store and (imagined, [variant.key for variant in variants], sorted(vetoes))
     key = key_of(_content(train), _content(spare), asdict(codec), mix)
     main = Destination(folder, key)

@@ -1,5 +1,6 @@
 """The DataModule that mixes real and imagined episodes."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,8 @@ from semaug.store.codec import Codec
 from semaug.store.keys import key_of, recording_keys
 from semaug.video import spread
 from semaug.windows import Window
+
+log = logging.getLogger(__name__)
 
 
 class Learner(Protocol):
@@ -68,6 +71,8 @@ class EpisodeDataModule(ResumableData):
     ) -> None:
         workers = min(8, max(0, team.cores() - 2)) if workers is None else workers
         super().__init__(batch_size, workers)
+        if validation_samples < 0:
+            raise SemaugError("data.validation_samples must be 0 or more.")
         self.plan = Plan(batch_size, imagined if imagination else 0.0, seed)
         self.vetoes = read_vetoes(vetoes)
         episodes = list(progress(episodes, "Reading"))
@@ -77,6 +82,12 @@ class EpisodeDataModule(ResumableData):
         self.cache, self.codec = Cache(cache_dir), codec or Codec()
         self.growth, self.jitter = pool or Growth(), jitter or Jitter()
         self.validation_samples = validation_samples
+        if self.imagination and (old := sum(one.provenance is not None for one in self.train)):
+            log.warning(
+                "%d of the dataset's training episodes are imagined already, and fill part of each "
+                "batch's real share. To train on the dataset's own mix, add augment=none.",
+                old,
+            )
 
     @cached_property
     def pool(self) -> Pool | None:

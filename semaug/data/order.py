@@ -19,6 +19,11 @@ log = logging.getLogger(__name__)
 
 
 def ordered(store: VariantStore, episodes: Sequence[Episode]) -> list[Variant]:
+    """Of the recorded episodes. An export or a cache also holds imagined ones."""
+    if not (episodes := [episode for episode in episodes if episode.provenance is None]):
+        raise SemaugError(
+            "Every training episode is imagined already. Add augment=none, or give recordings."
+        )
     variants = [store.variants(episode) for episode in episodes]
     edits = [[variant.edit for variant in one] for one in variants]
     if not (order := [variants[episode][edit] for episode, edit in in_turns(edits)]):

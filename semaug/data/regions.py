@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from semaug.errors import SemaugError
 from semaug.imagine.base import EditedVideo, Painted
 from semaug.masks.track import Track
-from semaug.store.files import atomic
+from semaug.store.files import read_arrays, write_arrays
 from semaug.video import Pixels
 
 Stage = dict[str, Track]
@@ -43,19 +41,15 @@ def write_regions(path: Path, painted: Painted) -> None:
     for number, video in enumerate(painted.values()):
         for place, stage in enumerate(stages_of(video) if isinstance(video, EditedVideo) else []):
             arrays |= {f"{number}.{place}.{name}": one.to_bytes() for name, one in stage.items()}
-    with atomic(path) as partial, partial.open("wb") as file:
-        np.savez(file, **arrays)
+    write_arrays(path, arrays)
 
 
 def read_regions(path: Path) -> dict[str, list[Stage]]:
     """The stages of each edited camera."""
     try:
-        with np.load(path, allow_pickle=False) as file:
-            arrays = dict(file)
+        arrays = read_arrays(path)
     except FileNotFoundError:
         return {}
-    except (BadZipFile, EOFError, ValueError) as error:
-        raise SemaugError(f"{path} is damaged. Delete it.") from error
     names = arrays.pop("cameras").tolist()
     cameras: dict[str, dict[str, Stage]] = defaultdict(lambda: defaultdict(dict))
     for label, data in arrays.items():

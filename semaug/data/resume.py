@@ -1,11 +1,14 @@
 """Where in its one long epoch a run stands, and what has to stay the same for it to go on."""
 
+import signal
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.trainer.states import TrainerStatus
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from semaug.data import team
@@ -13,6 +16,24 @@ from semaug.errors import SemaugError, counted
 
 # The batches that each loader worker is asked for in advance.
 PREFETCH = 2
+
+
+def check_workers(workers: int) -> None:
+    if workers < 0:
+        raise SemaugError(f"data.workers must be 0 or more, not {workers}.")
+
+
+@contextmanager
+def plain_stops(trainer: Trainer) -> Iterator[None]:
+    """Lightning would end with status 0 on SIGTERM, and silently with 1 on Ctrl-C."""
+    try:
+        yield
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as end:
+        if trainer.interrupted and isinstance(end.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
 
 
 class BatchNumbers:
@@ -40,6 +61,7 @@ class ResumableData(LightningDataModule):
 
     def __init__(self, batch_size: int, workers: int) -> None:
         super().__init__()
+        check_workers(workers)
         self.batch_size, self.workers = batch_size, workers
 
     def contents(self) -> Iterator[tuple[str, str]]:

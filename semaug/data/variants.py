@@ -15,7 +15,11 @@ from semaug.data.verdicts import Verdict, read_verdict
 from semaug.data.vetoes import VETOED
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected
-from semaug.imagine.base import EditedVideo, Painted
+from semaug.imagine.base import (
+    Painted,
+    edited_of,
+    reasons_of,
+)
 from semaug.imagine.imagination import Imagination
 from semaug.masks.cached import CachedMasks
 from semaug.store.cache import Cache
@@ -162,7 +166,7 @@ class VariantStore:
             original=original.stem,
             edit=asdict(variant.edit),
             made_with=self.imagination.description,
-            unedited={name: why for name, why in painted.items() if isinstance(why, str)},
+            unedited=reasons_of(painted),
             mask_seconds=draft.mask_seconds,
             edit_seconds=draft.edit_seconds + perf_counter() - start,
         ).save(self.cache)
@@ -181,8 +185,7 @@ class VariantStore:
             imagined = self.imagination.accept(source, variant.edit, painted)
             write_shard(self.path(variant), imagined, self.codec)
         except Rejected as reason:
-            edited = {name: new for name, new in painted.items() if isinstance(new, EditedVideo)}
-            if edited:
+            if edited := edited_of(painted):
                 # An editor that paints as frames are read may fail once more.
                 with suppress(Rejected):
                     failed = replace(source, frames=Frames(edited))

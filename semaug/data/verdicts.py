@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from semaug.errors import SemaugError, listing
 from semaug.progress import progress
 from semaug.store.cache import Cache
 from semaug.store.files import read_json, write_json
@@ -63,3 +64,10 @@ def cached_verdicts(cache: Cache) -> list[Verdict]:
 
     found = (read_verdict(cache, key) for key in progress(cache.judged(), "Listing", "variant"))
     return sorted(filter(None, found), key=order)
+
+
+def of_recipe(verdicts: list[Verdict], recipe: str) -> list[Verdict]:
+    if not (chosen := [one for one in verdicts if recipe in one.recipes]):
+        known = sorted({name for one in verdicts for name in one.recipes})
+        raise SemaugError(f"No variant is of recipe={recipe}. Choose from {listing(known)}.")
+    return chosen

@@ -22,7 +22,8 @@ class Crops:
         recolours: It changes only colour, so the old object's fine detail belongs on the new one.
         shared_noise: Every frame starts from the same noise.
         anchors: How many frames, spread over the episode, every frame attends to.
-        batch_size: Frames at once, anchors apart. It changes no result.
+        batch_size: Frames at once, anchors apart. It changes no result, unless they attend to
+            their whole batch.
     """
 
     sizes: tuple[int, ...]
@@ -90,7 +91,7 @@ class Editor(Protocol):
 
 
 class Layer(Protocol):
-    """Finished new pixels, ready to be laid over any frame of the video that they were made for.
+    """New pixels to be laid over any frame of the video that they were made for.
 
     Several threads may draw at once.
     """

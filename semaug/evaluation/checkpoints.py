@@ -109,6 +109,9 @@ def describe(origin: Mapping[str, Any]) -> dict[str, str]:
     if imagination := origin.get("imagination"):
         used |= made_with(imagination, simulated=not dataset and bool(origin.get("env")))
         used["Recipe"] += f", {origin['imagined']:.0%} of each batch"
+    if earlier := origin.get("earlier"):
+        used["Trained on"] += ", counting those of the model that it started from"
+        used["Started from a model"] = "; ".join(f"{a}: {b}" for a, b in earlier.items())
     return used
 
 

@@ -23,6 +23,7 @@ from semaug.imagine.imagination import Imagination
 from semaug.imagine.swap import Swap
 from semaug.masks.base import Query, Segmenter
 from semaug.masks.given import DatasetMasks
+from semaug.masks.shapes import overlap
 from semaug.store.files import atomic
 from semaug.store.pretrained import best_device
 
@@ -80,12 +81,11 @@ class Doctor:
         stages = stages_of(EditedVideo(self._episode.video(CAMERA), found, []))
         self._panels.append(overlay(self._panels[0], roles(stages, 0)))
         mask, true = found.editable(0), DatasetMasks().find(self._episode, CAMERA, query).target[0]
-        overlap = (mask & true).sum() / (mask | true).sum()
-        if overlap < LEAST_IOU:
-            raise Rejected(f"what was found isn't the {SOURCE}: its IoU is {overlap:.2f}")
+        if (iou := float(overlap(mask, true))) < LEAST_IOU:
+            raise Rejected(f"what was found isn't the {SOURCE}: its IoU is {iou:.2f}")
         labels = {SOURCE: found.target[0][None], "protected": found.protected[0][None]}
         self._masked = replace(self._episode, masks={CAMERA: labels})
-        return f"found the {SOURCE}, with an IoU of {overlap:.2f}"
+        return f"found the {SOURCE}, with an IoU of {iou:.2f}"
 
     def _edit(self) -> str:
         episode = self._masked or self._episode

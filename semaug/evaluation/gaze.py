@@ -12,7 +12,6 @@ from semaug.episode import Episode
 from semaug.evaluation.sheets import save_sheet, shown_steps, strip
 from semaug.models.attention import attention
 from semaug.models.rt1 import RT1
-from semaug.store.codec import Codec
 from semaug.video import Floats, Pixels
 
 HEAT = np.array([255, 255, 0])
@@ -36,7 +35,7 @@ def _heated(model: RT1, episode: Episode) -> Episode:
 
 
 def _attention_at(model: RT1, episode: Episode, step: int) -> Floats:
-    window, codec = model.window, Codec(**model.origin.get("codec", {}))
+    window, codec = model.window, model.codec
     steps = list(range(step - window.place(step) * window.stride, step + 1, window.stride))
     views = [
         [codec.as_trained_on(frame, window.image_size) for frame in episode.video(one).read(steps)]

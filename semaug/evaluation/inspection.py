@@ -50,7 +50,7 @@ def inspect(contents: Contents, folder: Path) -> Report:
     rows = [[f"Skipped {loss}", ""] for loss in contents.losses()]
     rows += [[problem, ranges(numbers)] for problem, numbers in problems.items()]
     if rows:
-        report.tables.append(_table("Problems", ["Problem", "Episodes"], rows))
+        report.tables.append(Table("Problems", ["Problem", "Episodes"], rows).shortened())
     else:
         report.used["Problems"] = "none found"
     report.metrics = {
@@ -108,18 +108,13 @@ def _tables(episodes: dict[int, Episode]) -> list[Table]:
     rows = [[str(n), one.name, str(len(one)), one.instruction] for n, one in episodes.items()]
     tasks = Counter(episode.instruction for episode in episodes.values()).most_common()
     tables = [
-        _table("Episodes", ["Number", "Name", "Steps", "Instruction"], rows),
-        _table("Instructions", ["Instruction", "Episodes"], [[t, str(n)] for t, n in tasks]),
+        Table("Episodes", ["Number", "Name", "Steps", "Instruction"], rows),
+        Table("Instructions", ["Instruction", "Episodes"], [[t, str(n)] for t, n in tasks]),
     ]
     if names := Spec.of(next(iter(episodes.values()))).action_names:
         alike = (one.actions for one in episodes.values() if one.actions.shape[1] == len(names))
         numbers = np.ma.masked_invalid(np.concatenate(list(alike)))
         columns = zip(names, numbers.min(0), numbers.mean(0), numbers.max(0), strict=True)
         rows = [[name, *(f"{float(one):.4g}" for one in values)] for name, *values in columns]
-        tables.append(_table("Actions", ["Name", "Least", "Mean", "Most"], rows))
-    return tables
-
-
-def _table(title: str, columns: list[str], rows: list[list[str]]) -> Table:
-    more = f" (the first {LISTED} of {len(rows)})" * (len(rows) > LISTED)
-    return Table(title + more, columns, rows[:LISTED])
+        tables.append(Table("Actions", ["Name", "Least", "Mean", "Most"], rows))
+    return [table.shortened() for table in tables]

@@ -11,12 +11,18 @@ from rich.console import Console
 from semaug.store.files import atomic, write_json
 from semaug.words import markdown_table, plain
 
+LISTED = 50
+
 
 @dataclass(frozen=True)
 class Table:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    def shortened(self) -> "Table":
+        more = f" (the first {LISTED} of {len(self.rows)})" * (len(self.rows) > LISTED)
+        return Table(self.title + more, self.columns, self.rows[:LISTED])
 
 
 @dataclass

@@ -45,6 +45,11 @@ class Rollouts:
             raise SemaugError(f"rollouts.scenes is one of {listing(SCENES)}, not {self.scenes!r}.")
         if min(self.episodes, self.videos) < 0:
             raise SemaugError("rollouts.episodes and rollouts.videos must be 0 or more.")
+        for label, task in self.tasks.items():
+            if not isinstance(task, str | None):
+                raise SemaugError(
+                    f"rollouts.tasks.{label} must be one instruction, or null, not {task!r}."
+                )
         for label, changes in self.env.items():
             # Without tasks, a checkpoint's are yet to come.
             is_known = label in self.tasks or not self.tasks

@@ -10,6 +10,8 @@ from typing import Any, Protocol, overload
 from semaug.episode import Episode
 from semaug.errors import SemaugError, first_line, listing, ranges
 
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
+
 MAX_SIDE = 4096
 MAX_STEPS = 100_000
 LFS = b"git-lfs"

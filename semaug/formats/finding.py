@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import cast
 
 from semaug.errors import SemaugError, first_line, listing
-from semaug.formats.base import Choice, Contents, Reader, files_below
+from semaug.formats.base import VIDEO_SUFFIXES, Choice, Contents, Reader, files_below
 from semaug.formats.choosing import OPTIONS
 from semaug.formats.lerobot.provenance import UNFINISHED
-from semaug.formats.mp4 import VIDEO_SUFFIXES
 
 HUB_ID = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?", re.ASCII)
 # The module of each format that is one folder, with what such a folder holds.
@@ -59,7 +58,8 @@ def contents_of(root: Path, choice: Choice) -> Contents:
 
 def _recognise(root: Path) -> tuple[str, Path, Sequence[Path]]:
     nested = _datasets(root) if root.is_dir() else {}
-    beside = sorted(root.glob("*.hdf5")) if nested and root not in nested else []
+    others = sorted(root.iterdir()) if nested and root not in nested else []
+    beside = [path for path in others if path.suffix.lower() in LOOSE["hdf5.reader"]]
     if len(options := [*nested, *beside]) > 1:
         names = listing((str(path.relative_to(root)) for path in options), OPTIONS)
         raise SemaugError(f"{root} holds several datasets. Give one, or a list, of {names}.")

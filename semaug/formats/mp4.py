@@ -16,7 +16,6 @@ from semaug.formats.base import check_size, reading
 from semaug.store.keys import file_key, key_of
 from semaug.video import Pixels
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
 # Not playlists, which name other files, whatever their own name is.
 CONTAINERS = {"format_whitelist": "mov,matroska,avi"}
 # Decoding this many unwanted frames costs about as much as a seek.

@@ -11,6 +11,7 @@ from semaug.formats.base import Choice, Contents, check_steps, reading
 from semaug.formats.choosing import choose_cameras, refuse_split
 from semaug.formats.pictures import Pictures
 from semaug.origin import Origin
+from semaug.store.cache import VERSION
 from semaug.store.shards import Shard
 from semaug.video import Frames
 
@@ -20,7 +21,7 @@ def open_contents(root: Path, files: Sequence[Path], choice: Choice) -> Contents
     if choice.actions or choice.state:
         raise SemaugError(f"{root} has no columns. Leave out data.actions and data.state.")
     # A cache keeps rejected edits too, only to be looked at.
-    kept = [path for path in files if path.parts[-4:-2] != ("v1", "rejected")]
+    kept = [path for path in files if path.parts[-4:-2] != (VERSION, "rejected")]
     if not kept:
         raise SemaugError(f"{root} holds only rejected edits. `semaug review` shows them.")
     reads = {number: partial(_episode, path, number, choice) for number, path in enumerate(kept)}

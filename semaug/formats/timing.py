@@ -105,6 +105,10 @@ class _Some:
     def shape(self) -> tuple[int, ...]:
         return (len(self.steps), *self.whole.shape[1:])
 
+    @property
+    def mismatch(self) -> str | None:
+        return getattr(self.whole, "mismatch", None)
+
     def read(self, steps: Sequence[int]) -> Pixels:
         return self.whole.read(self.steps[list(steps)].tolist())
 

@@ -6,7 +6,14 @@ from typing import Any, ClassVar
 from semaug.editors.base import Editor
 from semaug.editors.scenes import resurface
 from semaug.episode import Edit, Episode
-from semaug.imagine.base import EditedVideo, Painted, chosen, count, phrase, phrases
+from semaug.imagine.base import (
+    EditedVideo,
+    Painted,
+    chosen,
+    count,
+    phrase,
+    protected_names,
+)
 from semaug.imagine.cameras import bare, canvas_of, search
 from semaug.language.base import LLM
 from semaug.masks.base import ROBOT, Kind, Query, Segmenter
@@ -40,7 +47,7 @@ class Background:
     ) -> None:
         self.prompts = chosen("prompts", prompts, self.defaults, suggest, llm)
         self.region, self.variants = phrase("region", region), count("variants", variants)
-        self.protect = tuple(phrases("protect", protect)) if protect else ()
+        self.protect = protected_names(protect)
 
     def describe(self) -> dict[str, Any]:
         return {"name": "background", "version": 3}

@@ -9,13 +9,13 @@ import numpy as np
 
 from semaug.editors.base import Editor, Layer
 from semaug.episode import Edit, Episode
-from semaug.errors import SemaugError
+from semaug.errors import Rejected, SemaugError
 from semaug.language.base import LLM
 from semaug.language.suggestions import suggest
 from semaug.masks.base import Found, Kind, Segmenter
 from semaug.store.keys import key_of
 from semaug.threads import threaded
-from semaug.video import ArrayVideo, Mask, Pixels, Video, stream
+from semaug.video import ArrayVideo, Frames, Mask, Pixels, Video, stream
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,23 @@ class EditedVideo:
 Painted = Mapping[str, EditedVideo | str]
 
 
+def edited_of(painted: Painted) -> dict[str, EditedVideo]:
+    return {camera: new for camera, new in painted.items() if isinstance(new, EditedVideo)}
+
+
+def reasons_of(painted: Painted) -> dict[str, str]:
+    return {camera: why for camera, why in painted.items() if isinstance(why, str)}
+
+
+def check_any_edited(painted: Painted) -> None:
+    if not edited_of(painted):
+        raise Rejected("; ".join(dict.fromkeys(reasons_of(painted).values())))
+
+
+def frames_with(episode: Episode, painted: Painted) -> Frames:
+    return Frames({camera: episode.video(camera) for camera in episode.frames} | edited_of(painted))
+
+
 class Recipe(Protocol):
     """
     Attributes:
@@ -101,6 +118,10 @@ def phrase(setting: str, given: str | None) -> str:
     if more:
         raise SemaugError(f"augment.{setting} takes one phrase, not a list.")
     return first
+
+
+def protected_names(given: Sequence[str]) -> tuple[str, ...]:
+    return tuple(phrases("protect", given)) if given else ()
 
 
 def chosen(

@@ -8,7 +8,7 @@ from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
 from semaug.imagine.base import Painted, Recipe, edit_of
-from semaug.imagine.stages import in_stages, painter
+from semaug.imagine.stages import Painter, in_stages, painter
 from semaug.masks.base import Segmenter
 from semaug.store.keys import seed_of
 
@@ -55,11 +55,17 @@ class Composed:
         return f"An episode must fit every recipe. {advice}"
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
-        stages = []
+        stages, task = [], episode.instruction
         for number, (recipe, part) in enumerate(zip(self.recipes, edit.parts, strict=True)):
             seeded = replace(part, seed=seed_of(edit.seed, number))
-            stages.append((painter(recipe, seeded, editor), recipe.paints))
+            stages.append((_under(task, painter(recipe, seeded, editor)), recipe.paints))
+            task = part.instruction
         return in_stages(episode, masks, stages)
+
+
+def _under(task: str, paint: Painter) -> Painter:
+    """A stage sees the instruction that its edit was planned for."""
+    return lambda episode, masks: paint(replace(episode, instruction=task), masks)
 
 
 def _rank(recipe: Recipe) -> int:

@@ -12,7 +12,15 @@ from semaug.editors.canvas import VIEWS, Canvas
 from semaug.editors.things import FILL, Site, Things, ThingsAnew, furnish
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected, SemaugError
-from semaug.imagine.base import EditedVideo, Painted, chosen, edit_of, phrase, phrases
+from semaug.imagine.base import (
+    EditedVideo,
+    Painted,
+    chosen,
+    edit_of,
+    phrase,
+    phrases,
+    protected_names,
+)
 from semaug.imagine.base import count as whole
 from semaug.imagine.cameras import bare, canvas_of, search
 from semaug.language.base import LLM
@@ -63,7 +71,7 @@ class Distractors:
         self.prompts = chosen("prompts", prompts, THINGS, suggest, llm)
         self.region, self.look_alikes, self.llm = phrase("region", region), look_alikes, llm
         self.count, self.variants = whole("count", count), whole("variants", variants)
-        self.protect = tuple(phrases("protect", protect)) if protect else ()
+        self.protect = protected_names(protect)
         # Thousands of episodes share a few instructions.
         self._goals = cache(self._aim)
         self.tasks = [] if target_task is None else phrases("target_task", target_task)

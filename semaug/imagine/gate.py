@@ -7,7 +7,12 @@ import numpy as np
 
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected
-from semaug.imagine.base import EditedVideo, Painted
+from semaug.imagine.base import (
+    EditedVideo,
+    Painted,
+    check_any_edited,
+    edited_of,
+)
 from semaug.imagine.fit import LEAST_AREA, Fit, Look
 from semaug.imagine.flicker import drift, flicker
 from semaug.imagine.shots import FRAMES, Shots, apart
@@ -36,9 +41,8 @@ def check(episode: Episode, edit: Edit, painted: Painted, steady: bool = True) -
     Args:
         steady: The frames are meant to agree with each other, so flicker is a fault.
     """
-    stages = {name: new.stages() for name, new in painted.items() if isinstance(new, EditedVideo)}
-    if not stages:
-        raise Rejected("; ".join(dict.fromkeys(map(str, painted.values()))))
+    check_any_edited(painted)
+    stages = {name: new.stages() for name, new in edited_of(painted).items()}
     looks: list[Look] = []
     for camera, parts in stages.items():
         with _naming(camera):

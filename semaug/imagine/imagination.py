@@ -7,11 +7,15 @@ from typing import Any
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.imagine import gate
-from semaug.imagine.base import EditedVideo, Painted, Recipe
+from semaug.imagine.base import (
+    Painted,
+    Recipe,
+    frames_with,
+    reasons_of,
+)
 from semaug.language.rewrite import trade
 from semaug.masks.base import Segmenter
 from semaug.store.keys import episode_key, seed_of
-from semaug.video import Frames
 
 
 class Imagination:
@@ -57,23 +61,21 @@ class Imagination:
         return self.accept(episode, edit, self.paint(episode, edit))
 
     def paint(self, episode: Episode, edit: Edit) -> Painted:
-        """The first half of `apply`, for those who want to see an edit that the gate refuses."""
+        """The half of `apply` before the gate."""
         return self.recipe.paint(episode, edit, self.masks, self.editor)
 
     def accept(self, episode: Episode, edit: Edit, painted: Painted) -> Episode:
         if self.recipe.paints:
             gate.check(episode, edit, painted, steady=self.editor.crops.shared_noise)
-        videos = {camera: episode.video(camera) for camera in episode.frames}
-        videos |= {name: new for name, new in painted.items() if isinstance(new, EditedVideo)}
         provenance = {
             "source": {"name": episode.name, "key": episode_key(episode)},
             "edit": asdict(edit),
             **self.description,
-            "unedited": {name: why for name, why in painted.items() if isinstance(why, str)},
+            "unedited": reasons_of(painted),
         }
         return replace(
             reworded(episode, edit),
-            frames=Frames(videos),
+            frames=frames_with(episode, painted),
             masks=None,
             marks=None,
             name=f"{episode.name} as {edit.prompt or edit.instruction!r}",

@@ -6,7 +6,7 @@ from typing import Any
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.imagine.base import Painted
-from semaug.imagine.swap import Swap
+from semaug.imagine.swap import ONLY_THE_LOOK, Swap
 from semaug.language.base import LLM
 from semaug.masks.base import Segmenter
 
@@ -16,12 +16,13 @@ class InstructionOnly:
 
     def __init__(
         self,
-        source: str | None = None,
+        source: str | Sequence[str] | None = None,
         target: str | Sequence[str] | None = None,
         target_task: str | Sequence[str] | None = None,
         llm: LLM | None = None,
+        swaps: int = 1,
     ) -> None:
-        self._swap = Swap(source, target, target_task=target_task, llm=llm)
+        self._swap = Swap(source, target, target_task=target_task, llm=llm, swaps=swaps)
 
     def describe(self) -> dict[str, Any]:
         return {"name": "instruction", "version": 1}
@@ -30,7 +31,7 @@ class InstructionOnly:
         return [Edit(None, None, edit.instruction) for edit in self._swap.edits(episode)]
 
     def advice(self) -> str:
-        return self._swap.advice()
+        return self._swap.advice().removesuffix(ONLY_THE_LOOK)
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
         return {}

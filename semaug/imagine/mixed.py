@@ -8,6 +8,7 @@ from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
 from semaug.imagine.base import Painted, Recipe
+from semaug.imagine.composed import Composed
 from semaug.imagine.only import Only
 from semaug.masks.base import Segmenter
 
@@ -41,8 +42,11 @@ class Mixed:
 
 def idle(recipe: Recipe, episodes: Sequence[Episode]) -> list[Recipe]:
     """Those of a mix that fit no episode."""
-    mix = recipe.recipe if isinstance(recipe, Only) else recipe
-    recipes = mix.recipes if isinstance(mix, Mixed) else ()
+    if isinstance(recipe, Only):
+        return idle(recipe.recipe, episodes)
+    if isinstance(recipe, Composed):
+        return [one for part in recipe.recipes for one in idle(part, episodes)]
+    recipes = recipe.recipes if isinstance(recipe, Mixed) else ()
     return [one for one in recipes if not any(map(one.edits, episodes))]
 
 

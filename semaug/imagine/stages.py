@@ -6,10 +6,15 @@ from typing import Any
 
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
-from semaug.errors import Rejected
-from semaug.imagine.base import EditedVideo, Painted, Recipe
+from semaug.imagine.base import (
+    EditedVideo,
+    Painted,
+    Recipe,
+    check_any_edited,
+    edited_of,
+    frames_with,
+)
 from semaug.masks.base import Found, Query, Segmenter
-from semaug.video import Frames
 
 Painter = Callable[[Episode, Segmenter], Painted]
 
@@ -25,12 +30,10 @@ def in_stages(
     original, painted = _InOriginal(masks, episode), dict[str, EditedVideo | str]()
     for paint, needed in stages:
         stage = paint(episode, original)
-        edited = {name: new for name, new in stage.items() if isinstance(new, EditedVideo)}
-        if needed and not edited:
-            raise Rejected("; ".join(dict.fromkeys(map(str, stage.values()))))
-        painted = {**stage, **painted, **edited}
-        videos = {camera: episode.video(camera) for camera in episode.frames}
-        episode = replace(episode, frames=Frames(videos | edited))
+        if needed:
+            check_any_edited(stage)
+        painted = {**stage, **painted, **edited_of(stage)}
+        episode = replace(episode, frames=frames_with(episode, stage))
     return painted
 
 

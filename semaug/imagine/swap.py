@@ -13,7 +13,15 @@ from semaug.editors.objects import repaint
 from semaug.editors.objects import reshape as reshaped
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError, listing
-from semaug.imagine.base import EditedVideo, Painted, chosen, count, edit_of, phrases
+from semaug.imagine.base import (
+    EditedVideo,
+    Painted,
+    chosen,
+    count,
+    edit_of,
+    phrases,
+    protected_names,
+)
 from semaug.imagine.cameras import recorded, search
 from semaug.imagine.stages import in_stages, painter
 from semaug.language.base import LLM
@@ -24,6 +32,8 @@ from semaug.masks.base import ROBOT, Found, Kind, Query, Segmenter
 from semaug.masks.motion import is_fixed
 from semaug.masks.track import Track
 from semaug.video import Mask, Video
+
+ONLY_THE_LOOK = " To change only its look, add augment.keep_instruction=true."
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +79,7 @@ class Swap:
         swaps: int = 1,
     ) -> None:
         self.variants, self.swaps = count("variants", variants), count("swaps", swaps)
-        self.protect = tuple(phrases("protect", protect)) if protect else ()
+        self.protect = protected_names(protect)
         self.keep_instruction, self.llm = keep_instruction, llm
         self.reshape = reshape or self.kind == "fixture"
         # Thousands of episodes share a few instructions.
@@ -90,7 +100,7 @@ class Swap:
             raise SemaugError(f"{both[0]!r} is both source and target. Name another target.")
 
     def describe(self) -> dict[str, Any]:
-        llm = {"llm": self.llm.describe()} if self.llm else {}
+        llm = {"llm": self.llm.describe()} if self.llm and self.tasks else {}
         return {"name": "swap", "version": 4, "reshape": self.reshape, **llm}
 
     def edits(self, episode: Episode) -> list[Edit]:
@@ -107,8 +117,7 @@ class Swap:
             )
         return (
             "Set augment.source to an object that the instructions name; "
-            f"{listing(self.sources)} isn't. "
-            "To change only its look, add augment.keep_instruction=true."
+            f"{listing(self.sources)} isn't.{ONLY_THE_LOOK}"
         )
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:

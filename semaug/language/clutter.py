@@ -44,4 +44,4 @@ def _first_name(found: list[str]) -> list[str]:
 def _kind(word: str) -> str:
     """The same for a noun's singular and plural, and for its synonyms."""
     singular = word.removesuffix("s")
-    return SYNONYMS.get(singular, singular).removesuffix("e").removesuffix("s")
+    return SYNONYMS.get(singular, singular).removesuffix("e").rstrip("s")

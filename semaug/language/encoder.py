@@ -1,4 +1,4 @@
-"""The frozen sentence encoder that conditions RT-1 and the small editor."""
+"""The frozen sentence encoder of the policies, the small editor and the small detector."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, lru_cache

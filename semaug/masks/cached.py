@@ -2,16 +2,16 @@
 
 from dataclasses import asdict
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from semaug.episode import Episode
-from semaug.errors import Rejected
+from semaug.errors import Rejected, SemaugError
 from semaug.masks.base import Found, Query, Segmenter
+from semaug.masks.keyframes import gripper_switches
 from semaug.masks.track import Track
 from semaug.store.cache import Cache
-from semaug.store.files import atomic, clear_partials, locked
+from semaug.store.files import clear_partials, locked, read_arrays, write_arrays
 from semaug.store.keys import camera_key, key_of
 
 
@@ -28,16 +28,15 @@ class CachedMasks:
         self.segmenter.load()
 
     def find(self, episode: Episode, camera: str, query: Query) -> Found:
-        path = self.cache.masks(key_of(camera_key(episode, camera), asdict(query), self.describe()))
+        # The rate and the grasps choose the frames that a search looks at.
+        seen = camera_key(episode, camera), episode.fps, gripper_switches(episode)
+        path = self.cache.masks(key_of(*seen, asdict(query), self.describe()))
         with locked(path):
             try:
-                with np.load(path, allow_pickle=False) as file:
-                    arrays = dict(file)
-            except (OSError, BadZipFile, EOFError, ValueError, NotImplementedError):
+                arrays = read_arrays(path)
+            except (FileNotFoundError, SemaugError):
                 clear_partials(path)
-                arrays = self._ask(episode, camera, query)
-                with atomic(path) as partial, partial.open("wb") as file:
-                    np.savez(file, **arrays)
+                write_arrays(path, arrays := self._ask(episode, camera, query))
         if "missed" in arrays:
             raise Rejected(str(arrays["missed"]))
         return Found(**{role: Track.from_bytes(data) for role, data in arrays.items()})

@@ -31,14 +31,14 @@ def key_steps(episode: Episode, count: int) -> list[int]:
     There the object is close to a wrist camera, and the fingers are off it.
     """
     steps, lead = np.array(spread(len(episode), count)), max(1, round((episode.fps or 2) / 2))
-    if len(switches := _gripper_switches(episode)) and len(steps) > 2:
+    if len(switches := gripper_switches(episode)) and len(steps) > 2:
         # A lone switch is a grasp that lasts to the end.
         for moment in (switches[0] - lead, switches[-1] + lead)[: len(switches)]:
             steps[1 + np.abs(steps[1:-1] - moment).argmin()] = moment
     return np.unique(steps.clip(0, len(episode) - 1)).tolist()
 
 
-def _gripper_switches(episode: Episode) -> np.ndarray:
+def gripper_switches(episode: Episode) -> np.ndarray:
     """The steps at which a column that is named as the gripper's crosses its midpoint."""
     tables = (episode.state_names, episode.state), (episode.action_names, episode.actions)
     for names, values in tables:

@@ -82,9 +82,9 @@ class View:
             masks[some], quality[some] = (logits > 0).cpu(), output.iou_scores[0].cpu()
         return Readings(masks, quality)
 
-    def surest(self, boxes: Floats | None = None, points: Floats | None = None) -> Mask:
-        """Likewise, but only the best reading (N, H, W) of each prompt."""
-        masks, quality = self.outline(boxes, points)
+    def surest(self, boxes: Floats) -> Mask:
+        """Likewise, but only the best reading (N, H, W) of each box."""
+        masks, quality = self.outline(boxes)
         return masks[np.arange(len(masks)), quality.argmax(1)]
 
     def features(self, mask: Mask) -> Floats:

@@ -10,6 +10,7 @@ from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 from semaug.spec import Spec
+from semaug.store.codec import Codec
 from semaug.store.keys import seed_of
 
 FORMAT = 1
@@ -69,6 +70,11 @@ class EpisodeModel(Model):
     """A model that learns from episodes of one set-up."""
 
     spec: Spec
+
+    @property
+    def codec(self) -> Codec:
+        """What its training frames went through."""
+        return Codec(**self.origin.get("codec", {}))
 
     def on_fit_start(self) -> None:
         data = self.trainer.datamodule  # type: ignore[attr-defined]

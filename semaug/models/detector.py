@@ -12,7 +12,6 @@ from semaug.models.checkpoint import load_model
 from semaug.models.success_detector import OTHER_INSTRUCTIONS, SuccessDetector
 from semaug.models.towers import SMALL
 from semaug.spec import Spec
-from semaug.store.codec import Codec
 from semaug.store.pretrained import best_device
 from semaug.video import CHUNK, Floats, Pixels
 
@@ -24,7 +23,7 @@ class Detector:
     """
 
     def __init__(self, model: SuccessDetector) -> None:
-        self._model, self._codec = model.eval(), Codec(**model.origin.get("codec", {}))
+        self._model, self._codec = model.eval(), model.codec
         self.spec, self.threshold = model.spec, float(model.threshold)
 
     def score(self, frames: Mapping[str, Pixels], goals: Sequence[str]) -> Floats:

@@ -14,7 +14,6 @@ from semaug.errors import SemaugError, listing
 from semaug.graphs import Replayed
 from semaug.models.checkpoint import load_model
 from semaug.models.controller import Controller
-from semaug.store.codec import Codec
 from semaug.store.pretrained import best_device
 from semaug.video import Floats, Pixels
 
@@ -36,7 +35,7 @@ class Policy:
     def __init__(self, model: Controller) -> None:
         self._model = model.eval()
         self.spec, self.chunk = model.spec, model.window.chunk
-        self._codec = Codec(**model.origin.get("codec", {}))
+        self._codec = model.codec
         self._look, self._decide = Replayed(model.look), Replayed(model.decide)
         self.reset()
 

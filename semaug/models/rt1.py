@@ -71,7 +71,7 @@ class RT1(Controller):
             size.frames,
             settings["stride"],
             settings["chunk"],
-            settings.get("windows", 1),
+            settings["windows"],
         )
         self.actions = Coding([Dimension(**one) for one in settings["actions"]])
         self.state = Coding([Dimension(**one) for one in settings["state"]])

@@ -154,9 +154,7 @@ class SuccessDetector(EpisodeModel):
         self.val_pairs.reset()
         if not judged.is_measurable:
             return {}
-        self.threshold.fill_(
-            threshold := judged.best_threshold(self.settings.get("strictness", 0.5))
-        )
+        self.threshold.fill_(threshold := judged.best_threshold(self.settings["strictness"]))
         return judged.measures(threshold)
 
 

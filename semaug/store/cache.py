@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+VERSION = "v1"
 # Each folder, and the type of its files.
 KINDS = {
     "episodes": "tar",
@@ -38,7 +39,7 @@ class Cache:
 
     def judged(self) -> list[str]:
         """The key of every variant that has a verdict."""
-        return sorted(path.stem for path in self.folder.glob("v1/verdicts/*/*.json"))
+        return sorted(path.stem for path in self.folder_of("verdicts").glob("*/*.json"))
 
     def reply(self, key: str) -> Path:
         return self.path("replies", key)
@@ -47,4 +48,7 @@ class Cache:
         return self.path("detectors", key)
 
     def path(self, kind: str, key: str) -> Path:
-        return self.folder / "v1" / kind / key[:2] / f"{key}.{KINDS[kind]}"
+        return self.folder_of(kind) / key[:2] / f"{key}.{KINDS[kind]}"
+
+    def folder_of(self, kind: str) -> Path:
+        return self.folder / VERSION / kind

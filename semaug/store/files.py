@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
 from semaug.errors import SemaugError
@@ -50,6 +51,20 @@ def write_json(path: Path, value: object, indent: int | None = None) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def write_arrays(path: Path, arrays: dict[str, Any], compressed: bool = False) -> None:
+    with atomic(path) as partial, partial.open("wb") as file:
+        (np.savez_compressed if compressed else np.savez)(file, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        try:
+            return dict(np.load(file, allow_pickle=False))
+        # A changed byte in a header can raise nearly anything.
+        except Exception as error:
+            raise SemaugError(f"{path} is damaged. Delete it.") from error
 
 
 @contextmanager

@@ -32,7 +32,7 @@ class Pretrained:
         self.revision = None if self.is_folder else revision or None
 
     def load(self, kind: Any, **options: Any) -> Any:
-        """`kind.from_pretrained`, which never gets leave to run code that came with the model."""
+        """`kind.from_pretrained`. An Auto class needs `trust_remote_code=False`."""
         with self.explained(), _no_loading_bar():
             return kind.from_pretrained(self.name, revision=self.revision, **options)
 

@@ -50,7 +50,7 @@ class Item:
 def items(cache: Cache) -> Iterator[Item]:
     """Only files that semaug would have named so, since the folder may hold others."""
     for kind in KINDS:
-        for folder in sorted(cache.path(kind, "00").parent.parent.glob("??")):
+        for folder in sorted(cache.folder_of(kind).glob("??")):
             found: dict[str, list[Path]] = {}
             for path in folder.glob("*.*"):
                 key = path.name.lstrip(".").partition(".")[0]

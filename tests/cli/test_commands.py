@@ -88,6 +88,7 @@ def test_fine_tuning_starts_from_a_checkpoint_at_rosies_rate(semaug, own, tmp_pa
     name = "transformer.head.weight"
     assert 0 < (after["state_dict"][name] - before["state_dict"][name]).abs().max() < 1e-5
     assert load_policy(tmp_path / "tuned/last.ckpt").spec.fps == 30
+    assert "Started from a model: Trained on" in (tmp_path / "tuned/report.md").read_text()
 
 
 def test_a_folder_goes_on_with_its_own_run_and_refuses_another(semaug, own, tmp_path):

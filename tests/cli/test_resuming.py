@@ -207,3 +207,10 @@ def test_a_write_that_fails_leaves_the_last_checkpoint(semaug, tiny, tmp_path, m
     with pytest.raises(SystemExit, match=r"(?i)space|full"):
         semaug("train", "run", *tiny, "trainer.max_steps=1")
     assert step(tmp_path / "run") == 1
+
+
+def test_ctrl_c_is_told(semaug, tiny, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+    with pytest.raises(SystemExit, match="130"):
+        semaug("train", "run", *tiny, signalled("SIGINT", 1))

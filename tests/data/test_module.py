@@ -129,3 +129,12 @@ def test_loader_workers_change_no_weight(tmp_path):
 def test_bad_data_is_named(tmp_path, settings, message):
     with pytest.raises(SemaugError, match=message):
         toy.data(tmp_path, **settings).start(1)
+
+
+def test_what_is_imagined_already_is_not_edited_again(tmp_path, caplog):
+    real, imagined = toy.episode(0), toy.episode(1, provenance={"recipe": {}})
+    data = toy.data(tmp_path, [real, imagined], held_out=0)
+    assert [variant.source.name for variant in data.pool.order] == [real.name]
+    assert "1 of the dataset's training episodes are imagined" in caplog.text
+    with pytest.raises(SemaugError, match="augment=none"):
+        _ = toy.data(tmp_path, [imagined]).pool

@@ -15,7 +15,7 @@ from lightning.pytorch.strategies import DDPStrategy
 from semaug.cli.ranks import on_every_rank
 from semaug.data import team
 from semaug.data.pool import Growth
-from semaug.data.stills import StillsDataModule
+from semaug.data.stills.module import StillsDataModule
 from semaug.models.checkpoint import load_model
 from semaug.models.editor import EditorTraining
 from semaug.models.success_detector import SuccessDetector

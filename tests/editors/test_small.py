@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from semaug import SemaugError
-from semaug.data.swatches import draw_swatch
-from semaug.data.things import draw_thing
+from semaug.data.stills.swatches import draw_swatch
+from semaug.data.stills.things import draw_thing
 from semaug.editors.loop import to_pixels, to_tensors
 from semaug.editors.objects import repaint
 from semaug.editors.small import SmallEditor

@@ -113,3 +113,10 @@ def test_reading_imports_neither_torch_nor_tensorflow(tmp_path):
 def test_an_avi_whose_frames_are_stored_out_of_order(tmp_path):
     write_video(tmp_path / "old.avi", [picture(n) for n in range(30)])
     assert numbers(open_dataset(tmp_path)[0].video("video").read([29, 1, 2])) == [29, 1, 2]
+
+
+def test_any_hdf5_file_beside_a_dataset_is_an_option(tmp_path):
+    lerobot.write(tmp_path / "monday", lengths=[2])
+    (tmp_path / "tuesday.H5").touch()
+    with pytest.raises(SemaugError, match=r"'monday', 'tuesday.H5'"):
+        open_dataset(tmp_path)

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from semaug import SemaugError, open_dataset
+from semaug.formats.timing import at_rate
 from tests.support import lerobot
 from tests.support.lerobot import CAMERAS, numbers
 
@@ -190,6 +191,8 @@ def test_rows_cut_from_the_start_keep_their_frames_with_one_warning(tmp_path, ve
         assert numbers(open_dataset(tmp_path)[0].frames[CAMERAS[0]]) == list(range(5, 12))
     (warning,) = caplog.messages
     assert "12 frames for an episode of 7 steps, so they are paired by time" in warning
+    slower = at_rate(episode := open_dataset(tmp_path)[0], episode.fps / 2, absolute=True)
+    assert slower.video(CAMERAS[0]).mismatch == episode.video(CAMERAS[0]).mismatch is not None
 
 
 def test_a_video_that_goes_on_far_past_the_rows_is_refused(tmp_path):

@@ -14,6 +14,7 @@ from semaug.imagine.background import Background, Room
 from semaug.imagine.composed import Composed
 from semaug.imagine.distractors import Distractors
 from semaug.imagine.fixture import Fixture
+from semaug.imagine.mixed import Mixed, idle
 from semaug.imagine.swap import Swap
 from semaug.masks.given import DatasetMasks
 from semaug.masks.shapes import grow
@@ -245,3 +246,16 @@ def test_the_default_prompts_are_varied_and_known_to_the_small_editor(recipe, kn
     prompts = {edit.prompt for edit in recipe.edits(toy.episode())}
     assert len(prompts) >= 6
     assert unknown_words(" ".join(prompts), known) == []
+
+
+def test_a_glass_is_one_of_the_glasses():
+    assert not Distractors("blue glass").edits(toy.episode(instruction="stack the glasses"))
+
+
+def test_a_mix_paints_what_it_planned_after_a_swap():
+    idler = Swap("mug", "cup")
+    recipe = Composed([Swap("red cube", "yellow cube"), Mixed([Background("blue mat"), idler])])
+    (edit,) = recipe.edits(episode := toy.episode())
+    imagined = toy.imagination(recipe).apply(episode, edit)
+    assert imagined.instruction == "push the yellow cube"
+    assert idle(recipe, [episode]) == [idler]

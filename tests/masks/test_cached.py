@@ -51,3 +51,10 @@ def test_a_truncated_file_is_made_again(masks, tmp_path, left):
     path.write_bytes(path.read_bytes()[:left])
     assert masks.find(toy.episode(), "front", Query("table")).target.any()
     assert masks.segmenter.asked == 2
+
+
+def test_what_chooses_the_key_frames_asks_anew(masks):
+    grips = {"actions": np.arange(8)[:, None] > 3, "action_names": ("gripper",)}
+    for changes in ({}, {"fps": 30.0}, grips, {"instruction": "another"}):
+        masks.find(toy.episode(**changes), "front", Query("table"))
+    assert masks.segmenter.asked == 3

@@ -17,9 +17,9 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from semaug.errors import SemaugError
-from semaug.formats.base import files_below, reading
+from semaug.formats.base import VIDEO_SUFFIXES, files_below, reading
 from semaug.formats.lerobot.parquet import Rows, Run, episode_runs
-from semaug.formats.mp4 import VIDEO_SUFFIXES, Span
+from semaug.formats.mp4 import Span
 
 Listed = dict[int, dict[str, Any]]
 

@@ -28,7 +28,7 @@ from semaug.origin import EMBEDDING, TASK, Column, Columns, Origin
 from semaug.store.files import read_json
 from semaug.video import Frames
 
-SHARD = re.compile(r".*-(?P<split>\w+)\.tfrecord(-(?P<number>\d+)(-of-(?P<of>\d+))?)?")
+SHARD = re.compile(r".*-(?P<split>\w+)\.tfrecord(-(?P<number>\d+)(-of-(\d+))?)?")
 # RT-1's first action token: the place of the 1 in its `terminate_episode`.
 MODE = "action.mode"
 # Parts of an action that go side by side, in RT-1's order. That of features.json is by chance.

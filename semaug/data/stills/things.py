@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from semaug.data.meshes import Part, render, tube, turned
-from semaug.data.swatches import caption, shade_of
+from semaug.data.stills.meshes import Part, render, tube, turned
+from semaug.data.stills.swatches import caption, shade_of
 from semaug.editors.vocabulary import COLOURS, THINGS
 from semaug.video import Floats
 

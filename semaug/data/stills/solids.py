@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from semaug.data.swatches import caption, shade_of, swatch
+from semaug.data.stills.swatches import caption, shade_of, swatch
 from semaug.editors.small_network import LIGHT
 from semaug.editors.vocabulary import COLOURS, OBJECTS
 from semaug.video import Floats, Mask

@@ -9,9 +9,9 @@ from einops import rearrange
 from torch.utils.data import DataLoader, Dataset
 
 from semaug.data.resume import BatchNumbers, ResumableData
-from semaug.data.solids import Still, recolouring
-from semaug.data.swatches import swatch
-from semaug.data.things import thing
+from semaug.data.stills.solids import Still, recolouring
+from semaug.data.stills.swatches import swatch
+from semaug.data.stills.things import thing
 from semaug.editors.small_network import SIZES
 from semaug.video import Floats
 

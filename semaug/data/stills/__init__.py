@@ -1,0 +1,1 @@
+"""The captioned pictures that the small editor learns from."""
