@@ -9,10 +9,14 @@ demo:
   source: null
   target: null
 model:
+  smoothing: 6.0
   architecture:
     image_size: 64
+    frames: 3
+    grounded: true
   optimiser:
-    lr: 1e-3
+    lr: 2e-3
+    warmup_steps: 100
 trainer:
   max_steps: 4000
   val_check_interval: 2000

@@ -23,6 +23,7 @@ architecture:
   dropout: 0.1
   drop_path: 0.2
   text_encoder: sentence-transformers/all-MiniLM-L6-v2
+  grounded: false # for many tasks from random weights
 optimiser:
   _target_: semaug.models.base.Optimiser
   lr: 1e-4

@@ -6,17 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from torch.utils.data import Dataset, default_collate
 
 from semaug.data.jitter import Jitter
 from semaug.data.plan import Sample
 from semaug.episode import Episode
+from semaug.gripper import landmarks
 from semaug.store.codec import resize
 from semaug.store.shards import Shard
 from semaug.video import Pixels
 from semaug.windows import Window
 
 KEPT_BYTES = 2**27
+# The shards whose tables a worker keeps.
+OPEN = 4096
 
 
 class Batches(Dataset[dict[str, Any]]):
@@ -25,6 +29,7 @@ class Batches(Dataset[dict[str, Any]]):
     - frames: uint8 (B, T, K, H, W, 3)
     - actions: (B, T, C, A), and valid: bool (B, T, C), which is false past an episode's end
     - state: (B, T, S), with S = 0 where there is none
+    - landmarks: (B, T, 2, S), the state at the grasp and at the end
     - now: (B,), the place in the window of the step that the sample was drawn for
     - instruction: B strings
     - imagined, failed: bool (B,)
@@ -53,6 +58,7 @@ class Batches(Dataset[dict[str, Any]]):
             "actions": episode.actions[ahead.clip(max=len(episode) - 1)],
             "valid": ahead < len(episode),
             "state": state[seen],
+            "landmarks": state[_landmarks(sample.path)[seen]],
             "now": int(np.argmax(steps >= sample.step)),
             "instruction": episode.instruction,
             "imagined": sample.imagined,
@@ -71,6 +77,11 @@ def _frame_reader(size: int) -> Callable[[Path, str, int], Pixels]:
     return read
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=OPEN)
 def _open(path: Path) -> Episode:
     return Shard(path).episode()
+
+
+@lru_cache(maxsize=OPEN)
+def _landmarks(path: Path) -> NDArray[np.intp]:
+    return landmarks(_open(path))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
+from semaug.gripper import is_gripper
 from semaug.origin import TASK, Columns
 from semaug.store.keys import key_of
 from semaug.video import Floats, Frames, Pixels, Video
@@ -48,7 +49,7 @@ def without_idle_start(episode: Episode, absolute: bool) -> Episode:
     actions, rest = episode.actions, episode.actions[0]
     if episode.state is None and not absolute:
         # A steady speed is motion too, and only a gripper rests at anything but zero.
-        grips = [("grip" in name.lower()) for name in episode.action_names or [""] * len(rest)]
+        grips = [is_gripper(name) for name in episode.action_names or [""] * len(rest)]
         grips[-1] |= len(np.unique(actions[:, -1])) <= 2
         rest = np.where(grips, rest, 0)
     moving = _away(actions, rest)

@@ -7,8 +7,8 @@ import numpy as np
 
 from semaug.episode import Episode
 from semaug.errors import Rejected, SemaugError
+from semaug.gripper import gripper_switches
 from semaug.masks.base import Found, Query, Segmenter
-from semaug.masks.keyframes import gripper_switches
 from semaug.masks.track import Track
 from semaug.store.cache import Cache
 from semaug.store.files import clear_partials, locked, read_arrays, write_arrays

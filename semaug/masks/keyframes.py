@@ -1,12 +1,12 @@
 """The few frames of an episode that the detector looks at."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from semaug.episode import Episode
+from semaug.gripper import gripper_switches
 from semaug.masks.colour import smooth_tones
 from semaug.masks.detector import Detections
 from semaug.masks.sam import View
@@ -36,14 +36,3 @@ def key_steps(episode: Episode, count: int) -> list[int]:
         for moment in (switches[0] - lead, switches[-1] + lead)[: len(switches)]:
             steps[1 + np.abs(steps[1:-1] - moment).argmin()] = moment
     return np.unique(steps.clip(0, len(episode) - 1)).tolist()
-
-
-def gripper_switches(episode: Episode) -> np.ndarray:
-    """The steps at which a column that is named as the gripper's crosses its midpoint."""
-    tables = (episode.state_names, episode.state), (episode.action_names, episode.actions)
-    for names, values in tables:
-        for column, name in enumerate(names or ()):
-            if values is not None and re.search("grip|finger", name, re.IGNORECASE):
-                signal = values[:, column]
-                return np.flatnonzero(np.diff(signal > (signal.min() + signal.max()) / 2)) + 1
-    return np.zeros(0, int)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
+from semaug.gripper import is_gripper
 from semaug.spec import Spec
 from semaug.video import Floats
 
@@ -119,14 +120,14 @@ def fit_actions(
             dimensions.append(Dimension(float(values.min()), float(values.max()), is_choice=True))
             continue
         found = vars(_absolute(values, wrap_angles)).copy()
-        is_gripper = "grip" in name.lower() or len(np.unique(values)) <= 2
+        grips = is_gripper(name) or len(np.unique(values)) <= 2
         follows = _follows(name, values, found, state, spec.state_names)
-        if follows >= 0 and relative is not False and not is_gripper:
+        if follows >= 0 and relative is not False and not grips:
             offsets = _short_way(values[ahead] - state[:, follows, None], found["period"])
             low, high = _bounds(offsets)
             if relative or high - low < found["high"] - found["low"]:
                 found |= {"low": low, "high": high, "relative": True}
-        is_step = not (follows >= 0 or is_gripper or found["period"]) and _is_step(values, moves)
+        is_step = not (follows >= 0 or grips or found["period"]) and _is_step(values, moves)
         dimensions.append(Dimension(**{**found, "follows": follows, "is_step": is_step}))
     if relative and not any(dimension.relative for dimension in dimensions):
         raise SemaugError(

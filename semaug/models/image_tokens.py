@@ -11,6 +11,7 @@ from einops import einsum, rearrange
 from torch import Tensor, nn
 
 from semaug.errors import SemaugError
+from semaug.models import grounding
 from semaug.models.recompute import kept_bytes, recomputed, room_for_activations
 from semaug.store.pretrained import Pretrained
 
@@ -101,13 +102,15 @@ class FilmEfficientNet(nn.Module):
 class TokenLearner(nn.Module):
     """Version 1.1: each token is a weighted mean of the grid."""
 
-    def __init__(self, width: int, tokens: int) -> None:
+    def __init__(self, width: int, tokens: int, grounded: bool = False) -> None:
         super().__init__()
+        self.grounded = grounded
         # A mean forgets where it was taken, so each cell carries its place. RT-1 leaves that to
         # zero padding and 130,000 episodes.
         self.place = nn.Linear(2, width, bias=False)
+        norm = nn.Identity() if grounded else nn.LayerNorm(width)
         self.weigh = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 64), nn.GELU("tanh"), nn.Linear(64, tokens)
+            norm, nn.Linear(width, 64), nn.GELU("tanh"), nn.Linear(64, tokens)
         )
 
     def forward(self, grid: Tensor) -> Tensor:
@@ -119,7 +122,9 @@ class TokenLearner(nn.Module):
 
     def shares(self, grid: Tensor) -> Tensor:
         """(B, H, W, N): how much of each token each cell makes up."""
-        return (FOCUS * self.weigh(grid.flatten(1, 2))).softmax(1).unflatten(1, grid.shape[1:3])
+        cells = grid.flatten(1, 2)
+        logits = grounding.scores(cells, self.weigh) if self.grounded else FOCUS * self.weigh(cells)
+        return logits.softmax(1).unflatten(1, grid.shape[1:3])
 
 
 def _steered(block: nn.Module, film: nn.Module, features: Tensor, text: Tensor) -> Tensor:

@@ -13,10 +13,12 @@ from torchmetrics.classification import MulticlassAccuracy
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError
+from semaug.gripper import is_gripper
 from semaug.language.encoder import MINILM, SentenceEncoder, sentence_encoder
 from semaug.models.actions import BINS, Coding, Dimension, fit_actions, fit_state
 from semaug.models.base import Optimiser
 from semaug.models.controller import Controller, acting_spec
+from semaug.models.grounding import Foresight
 from semaug.models.image_tokens import FilmEfficientNet, TokenLearner
 from semaug.models.instruction import InstructionEmbedding
 from semaug.models.transformer import ActionTransformer, Layer
@@ -35,6 +37,7 @@ class Architecture:
         stages: How many of the backbone's stages to keep, or None for all.
         tokens: For each frame of each camera.
         hidden: The feed-forward's inner width, or 0 for one linear layer.
+        grounded: For many tasks from random weights. It needs the robot's state.
     """
 
     backbone: str = "efficientnet_b3.ra2_in1k"
@@ -50,6 +53,7 @@ class Architecture:
     dropout: float = 0.1
     drop_path: float = 0.2
     text_encoder: str = MINILM
+    grounded: bool = False
 
 
 class RT1(Controller):
@@ -77,12 +81,12 @@ class RT1(Controller):
         self.state = Coding([Dimension(**one) for one in settings["state"]])
         self.text = SentenceEncoder.unpack(settings["text"])
 
-        self.embed_text = InstructionEmbedding(self.text.width, size.width)
+        self.embed_text = InstructionEmbedding(self.text.width, size.width, size.grounded)
         self.backbone = FilmEfficientNet(
             size.backbone, pretrained, size.stages, size.width, size.drop_path
         ).to(memory_format=torch.channels_last)
-        self.token_learner = TokenLearner(size.width, size.tokens)
-        states = len(self.state.dimensions)
+        self.token_learner = TokenLearner(size.width, size.tokens, size.grounded)
+        states, cameras = len(self.state.dimensions), len(self.spec.cameras)
         self.embed_state = nn.Linear(states, size.width) if states else None
         self.transformer = ActionTransformer(
             [
@@ -91,9 +95,12 @@ class RT1(Controller):
             ],
             size.width,
             size.frames,
-            len(self.spec.cameras) * size.tokens + bool(states),
+            cameras * size.tokens + bool(states),
             len(self.actions.dimensions),
             self.window.chunk,
+        )
+        self.foresight = (
+            Foresight(cameras, size.width, self.spec.state_names) if size.grounded else None
         )
         self.val_loss, self.val_error = MeanMetric(), MeanMetric()
         self.val_accuracy = MulticlassAccuracy(BINS, average="micro")
@@ -143,8 +150,15 @@ class RT1(Controller):
         state = fit_state(episodes, wrap_angles) if use_state and spec.state_names else []
         if not state and not any(dimension.relative for dimension in actions):
             spec = replace(spec, state_names=())
+        architecture = architecture or Architecture()
+        has_arm = state and not all(map(is_gripper, spec.state_names))
+        if architecture.grounded and not (has_arm and architecture.tokens > 1):
+            raise SemaugError(
+                "model.architecture.grounded needs the arm's state, model.use_state=true and "
+                "two tokens or more. Without those, set it to false."
+            )
         settings = {
-            "architecture": asdict(architecture := architecture or Architecture()),
+            "architecture": asdict(architecture),
             "text": sentence_encoder(architecture.text_encoder).packed,
             "spec": spec.to_dict(),
             "stride": stride,
@@ -176,8 +190,7 @@ class RT1(Controller):
     def with_state(self, tokens: Tensor, state: Tensor) -> Tensor:
         if self.embed_state is None:
             return tokens
-        scaled = (4 * self.state.scale(state, state) - 2).clamp(-4, 4)
-        return torch.cat([tokens, self.embed_state(scaled)[:, :, None]], dim=2)
+        return torch.cat([tokens, self.embed_state(self._scaled(state))[:, :, None]], dim=2)
 
     def decide(self, tokens: Tensor) -> Tensor:
         return self.transformer(tokens)[:, -1].argmax(-1)
@@ -192,9 +205,15 @@ class RT1(Controller):
         # Now, since a mask as an index would make Python wait for the GPU in mid-step.
         valid = batch["valid"].nonzero(as_tuple=True)
         places = self.actions.encode(batch["actions"], batch["state"][:, :, None])
-        loss = self._loss(self(batch)[valid], places[valid])
+        tokens = self.tokenise(batch["frames"], batch["instruction"], batch["state"])
+        loss = self._loss(self.transformer(tokens)[valid], places[valid])
         self.log("train/loss", loss, prog_bar=True)
-        return loss
+        if self.foresight is None:
+            return loss
+        images, later = tokens[:, :, :-1], self._scaled(batch["landmarks"])
+        aside = self.foresight.loss(images.flatten(0, 1), later.flatten(0, 1))
+        self.log("train/foresight", aside)
+        return loss + aside
 
     def validation_step(self, batch: dict[str, Any], batch_idx: int) -> None:
         logits, true, valid, state = self._now(batch)
@@ -217,6 +236,9 @@ class RT1(Controller):
         now = torch.arange(len(batch["now"]), device=self.device), batch["now"]
         state = batch["state"][now][:, None]
         return self(batch)[now], batch["actions"][now], batch["valid"][now], state
+
+    def _scaled(self, state: Tensor) -> Tensor:
+        return (4 * self.state.scale(state, state) - 2).clamp(-4, 4)
 
     def _loss(self, logits: Tensor, places: Tensor) -> Tensor:
         logits, places = logits.reshape(-1, BINS).float(), places.flatten()
