@@ -43,7 +43,8 @@ def test_a_grounded_model_trains_its_foresight_and_acts(tmp_path):
     (trainer := toy.trainer(2)).fit(model, data)
     assert model.foresight.weight.all()
     trainer.save_checkpoint(tmp_path / "last.ckpt")
-    frames = {camera: video[0] for camera, video in (one := data.train[0]).frames.items()}
+    one = data.train[0]
+    frames = {camera: video[0] for camera, video in one.frames.items()}
     assert load_policy(tmp_path / "last.ckpt").act(frames, "push", one.state[0]).shape == (2,)
 
 
