@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,6 +10,7 @@ from torch import Tensor
 from semaug.editors.base import Crops
 from semaug.editors.controls import canny, depth, normals
 from semaug.editors.halving import Halving
+from semaug.editors.holes import emptied, feathered
 from semaug.editors.loop import to_pixels, to_tensors
 from semaug.editors.sd15_models import Models
 from semaug.errors import SemaugError, listing
@@ -22,8 +22,6 @@ CONTROLNETS: Mapping[str, Mapping[str, Any]] = {
     "depth": {"model": "lllyasviel/control_v11f1p_sd15_depth", "weight": 0.8},
     "normal": {"model": "lllyasviel/sd-controlnet-normal", "weight": 0.8},
 }
-# A new thing fades in over this share of its crop's side.
-FEATHER = 1 / 32
 
 
 class StableDiffusionEditor:
@@ -101,14 +99,10 @@ class StableDiffusionEditor:
         self, images: Pixels, holes: Mask, prompt: str, seeds: Sequence[int], anchors: int = 0
     ) -> tuple[Pixels, Floats]:
         # A ControlNet sees far, so it would draw the old outline from outside the hole too.
-        marks = holes.astype(np.uint8)
-        emptied = np.stack(
-            [cv2.inpaint(*pair, 3, cv2.INPAINT_TELEA) for pair in zip(images, marks, strict=True)]
+        painted = self._paint_crops(
+            emptied(images, holes), holes, prompt, seeds, anchors, free=True
         )
-        painted = self._paint_crops(emptied, holes, prompt, seeds, anchors, free=True)
-        inside = np.stack([cv2.distanceTransform(mark, cv2.DIST_L2, 5) for mark in marks])
-        feather = max(FEATHER * holes.shape[1], 1)
-        return painted, np.minimum(inside, feather) / np.float32(feather)
+        return painted, feathered(holes)
 
     def resurface(
         self,
