@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from lightning.pytorch.callbacks import LambdaCallback
 
 from semaug import SemaugError, load_policy, open_dataset
 from semaug.cli.reading import keep_out
@@ -92,11 +93,12 @@ def test_4_every_batch_is_half_imagined_unless_the_user_says_otherwise(
 ):
     data = toy.data(tmp_path, **settings)
     model, counts = toy.model(data.train), []
-    model.register_forward_pre_hook(
-        lambda _, inputs: counts.append(inputs[0]["instruction"].count("push the green cube"))
-    )
-    toy.trainer(12).fit(model, data)
-    assert counts[:12] == [imagined] * 12
+
+    def count(trainer, model, batch, number):
+        counts.append(batch["instruction"].count("push the green cube"))
+
+    toy.trainer(12, callbacks=[LambdaCallback(on_train_batch_start=count)]).fit(model, data)
+    assert counts == [imagined] * 12
 
 
 def test_5_variants_stay_in_their_split_and_validation_is_real(tmp_path):

@@ -32,7 +32,9 @@ def run(settings: Settings, folder: Path) -> None:
 
 def _choices(group: str) -> str:
     chosen = HydraConfig.get().runtime.choices[group]
-    names = [path.stem for path in sorted((CONF / group).glob("*.yaml"))]
+    # One with a setting to fill in isn't ready to try.
+    paths = sorted((CONF / group).glob("*.yaml"))
+    names = [path.stem for path in paths if "???" not in path.read_text("utf-8")]
     # sd15 and sd15_fast load the same models.
     others = [name for name in names if name.partition("_")[0] != chosen.partition("_")[0]]
     return f"Mend {group}={chosen}, or try {' or '.join(f'{group}={one}' for one in others)}."
