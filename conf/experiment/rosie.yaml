@@ -31,7 +31,7 @@ pretraining: # the same, whatever an arm changes
     optimiser:
       lr: 3e-3
   trainer:
-    max_steps: 20000
+    max_steps: 5000
 rollouts:
   episodes: 50
   videos: 1
