@@ -4,7 +4,6 @@ They are drawn from each run's figures in docs/experiments/. FOLDER holds finish
 under the name of its experiment, whose figures replace those first.
 """
 
-import csv
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,45 +12,11 @@ from statistics import fmean, stdev
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.runs import PICTURES, Run, by, exactly, keep, measured
 from semaug.evaluation.curves import Curve, plot_curves
 
-PICTURES = Path(__file__).parents[1] / "docs/pictures"
-KEPT = PICTURES.with_name("experiments")
 SETTINGS = {"stacking": "Stacking", "room": "Room", "language_table": "Language Table"}
 GOOD = 0.8
-
-Run = Mapping[str, str]
-# By each arm's name, its runs.
-Arms = Mapping[str, Sequence[Run]]
-
-
-def read(table: Path) -> list[Run]:
-    with table.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def keep(table: Path) -> None:
-    """Without the runs' folders, and to four decimals."""
-    runs = read(table)
-    names = [name for name in runs[0] if name != "folder"]
-    with (KEPT / f"{table.parent.name}.csv").open("w", encoding="utf-8", newline="") as file:
-        rows = ([rounded(run[name]) for name in names] for run in runs)
-        csv.writer(file, lineterminator="\n").writerows([names, *rows])
-
-
-def rounded(cell: str) -> str:
-    try:
-        return f"{round(float(cell), 4):g}"
-    except ValueError:
-        return cell
-
-
-def measured(name: str) -> list[Run]:
-    return read(table) if (table := KEPT / f"{name}.csv").exists() else []
-
-
-def by(key: str, runs: Sequence[Run]) -> Arms:
-    return {run[key]: [one for one in runs if one[key] == run[key]] for run in runs}
 
 
 def values(runs: Sequence[Run], *prefixes: str) -> list[float]:
@@ -59,10 +24,6 @@ def values(runs: Sequence[Run], *prefixes: str) -> list[float]:
     names = [name for name in runs[0] if name.startswith(prefixes)]
     names = [name for name in names if not name.endswith(("_low", "_high"))]
     return [fmean(float(run[name]) for name in names) for run in runs]
-
-
-def exactly(runs: Sequence[Run], name: str) -> list[float]:
-    return [float(run[name]) for run in runs]
 
 
 def row(labels: Sequence[str], cells: Sequence[Sequence[float]], digits: int = 2) -> None:

@@ -44,7 +44,7 @@ rollouts:
     backgrounds: null
     cluttered_drawer: null
     distractors: null
-    unseen: null
+    unseen: [move_near, new_object, new_container, sink, backgrounds, cluttered_drawer, distractors]
   env:
     seen: {family: original}
     move_near: {family: move_near}
@@ -54,9 +54,6 @@ rollouts:
     backgrounds: {family: backgrounds}
     cluttered_drawer: {family: cluttered_drawer}
     distractors: {family: distractors}
-    unseen:
-      family: [move_near, new_object, new_container, sink, backgrounds, cluttered_drawer,
-        distractors]
 hydra:
   sweeper:
     params: # what -m runs

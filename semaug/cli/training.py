@@ -122,7 +122,7 @@ def _check_tasks(settings: Settings, rollouts: Rollouts) -> None:
         # First alone, so that its own faults aren't laid to a task.
         with open_simulator(settings):
             pass
-        for label in rollouts.tasks:
+        for label in rollouts.tried:
             with rollouts.open(settings["env"], label) as env:
                 env.reset()
     elif rollouts.tasks:

@@ -48,7 +48,8 @@ def evaluate(
         tasks = model.origin.get("tasks", {})
         if gym:
             # Its options are its own, so it can't stand for a label that has other settings.
-            tasks, changes = {one: tasks[one] for one in tasks if one not in changes}, {}
+            tried = Rollouts(tasks).tried
+            tasks, changes = {one: tried[one] for one in tried if one not in changes}, {}
         rollouts = replace(rollouts, tasks=tasks or {"seen": None}, env=changes)
     for label, changes in rollouts.env.items() if simulator and not gym else ():
         report.used[f"Simulator for {label}"] = _typed(changes)
@@ -69,7 +70,7 @@ def evaluate(
             draw_attention(model, episodes, folder / "attention.png")
     elif isinstance(model, SuccessDetector):
         if recordings:
-            labels = {task: label for label, task in rollouts.tasks.items() if task}
+            labels = {task: label for label, task in rollouts.tried.items() if task}
             score_detector(model, [(recordings, labels)], folder, report)
         elif simulator:
             report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
@@ -129,7 +130,7 @@ def _opener(model: Controller, plan: Rollouts, gym: Gym | None) -> Opener | None
 
 def _attempts(policy: Policy, opener: Opener, plan: Rollouts) -> Iterator[Episode]:
     for number in range(plan.episodes):
-        for label, task in plan.tasks.items():
+        for label, task in plan.tried.items():
             with opener(label) as env:
                 episode = watched(policy, env, task, SCENES[plan.scenes] + number)
             yield episode
@@ -140,7 +141,7 @@ def _demonstrations(simulator: Mapping[str, Any], plan: Rollouts) -> list[Trial]
     from semaug.sim.expert import collect
 
     trials: dict[str, tuple[list[Episode], dict[str, str]]] = {}
-    for label in plan.tasks:
+    for label in plan.tried:
         episodes, labels = trials.setdefault(key_of(plan.env.get(label, {})), ([], {}))
         with plan.open(simulator, label) as env:
             # Several tasks keep their instructions as their labels.

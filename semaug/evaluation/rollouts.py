@@ -1,6 +1,6 @@
 """Closed-loop success in a simulator."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -27,14 +27,14 @@ class Rollouts:
     """
     Attributes:
         tasks: Instructions, by the label that their metrics get. None is the simulator's default
-            ones, of which the scene's number chooses one.
+            ones, of which the scene's number chooses one. A list of other labels is their mean.
         env: For some labels, the settings of the simulator that differ from training's.
         episodes: Scenes for each task. No demonstration shows any of them.
         scenes: "validation" to tune on, or "test" to report.
         videos: How many of each task's first scenes are filmed.
     """
 
-    tasks: Mapping[str, str | None] = field(default_factory=dict)
+    tasks: Mapping[str, str | Sequence[str] | None] = field(default_factory=dict)
     episodes: int = 100
     scenes: str = "test"
     videos: int = 3
@@ -46,24 +46,31 @@ class Rollouts:
         if min(self.episodes, self.videos) < 0:
             raise SemaugError("rollouts.episodes and rollouts.videos must be 0 or more.")
         for label, task in self.tasks.items():
-            if not isinstance(task, str | None):
+            is_mean = isinstance(task, Sequence) and all(one in [*self.tried] for one in task)
+            if label not in self.tried and not (task and is_mean):
                 raise SemaugError(
-                    f"rollouts.tasks.{label} must be one instruction, or null, not {task!r}."
+                    f"rollouts.tasks.{label} must be one instruction, null, or a list of other "
+                    f"tasks' labels, not {task!r}."
                 )
         for label, changes in self.env.items():
             # Without tasks, a checkpoint's are yet to come.
-            is_known = label in self.tasks or not self.tasks
+            is_known = label in self.tried or not self.tasks
             if not is_known or not isinstance(changes, Mapping) or "name" in changes:
                 raise SemaugError(
                     f"rollouts.env.{label} must be settings of the same simulator, for one of "
                     "rollouts.tasks."
                 )
 
+    @property
+    def tried(self) -> dict[str, str | None]:
+        """The tasks that aren't means of others."""
+        return {label: task for label, task in self.tasks.items() if isinstance(task, str | None)}
+
     def open(self, simulator: Mapping[str, Any], label: str) -> closing[Any]:
         """The simulator for one of the tasks."""
         settings = {key: value for key, value in simulator.items() if key != "instruction"}
         settings |= self.env.get(label, {})
-        if (task := self.tasks[label]) is not None:
+        if (task := self.tried[label]) is not None:
             settings["instruction"] = task
         try:
             return closing(make_env(**settings))
@@ -76,27 +83,37 @@ Opener = Callable[[str], closing[Any]]
 
 
 def roll_out(policy: Policy, opener: Opener, plan: Rollouts, folder: Path, report: Report) -> None:
+    wins = {label: _wins(policy, opener, label, plan, folder, report) for label in plan.tried}
     rows = []
-    for label, instruction in plan.tasks.items():
-        with opener(label) as env:
-            wins = 0
-            for number in progress(range(plan.episodes), f"Rolling out {label}"):
-                env.render_mode = "rgb_array_list" if number < plan.videos else None
-                success = attempt(policy, env, instruction, SCENES[plan.scenes] + number)
-                wins += success
-                if env.render_mode:
-                    stem = label if label.isidentifier() else key_of(label)
-                    name = f"{stem}_{number}_{'success' if success else 'failure'}.mp4"
-                    with atomic(folder / "videos" / name) as partial:
-                        write_video(partial, env.render(), env.metadata["render_fps"])
-                    report.files["Videos"] = folder / "videos"
-            rate, (low, high) = wins / plan.episodes, interval(wins, plan.episodes)
-            name = f"success/{label}"
-            report.metrics |= {name: rate, f"{name}_low": low, f"{name}_high": high}
-            task = "Its own, in turn" if instruction is None else instruction
-            rows.append([label, task, f"{wins}/{plan.episodes}", f"{low:.2f} to {high:.2f}"])
+    for label, given in plan.tasks.items():
+        if isinstance(given, str | None):
+            parts, task = [label], "Its own, in turn" if given is None else given
+        else:
+            parts, task = list(dict.fromkeys(given)), f"The mean of {', '.join(given)}"
+        won, tries = sum(wins[one] for one in parts), len(parts) * plan.episodes
+        name, (low, high) = f"success/{label}", interval(won, tries)
+        report.metrics |= {name: won / tries, f"{name}_low": low, f"{name}_high": high}
+        rows.append([label, task, f"{won}/{tries}", f"{low:.2f} to {high:.2f}"])
     title = f"Success in simulation, on {plan.episodes} fresh {plan.scenes} scenes"
     report.tables.append(Table(title, ["Task", "Instruction", "Success", "95% interval"], rows))
+
+
+def _wins(
+    policy: Policy, opener: Opener, label: str, plan: Rollouts, folder: Path, report: Report
+) -> int:
+    wins = 0
+    with opener(label) as env:
+        for number in progress(range(plan.episodes), f"Rolling out {label}"):
+            env.render_mode = "rgb_array_list" if number < plan.videos else None
+            success = attempt(policy, env, plan.tried[label], SCENES[plan.scenes] + number)
+            wins += success
+            if env.render_mode:
+                stem = label if label.isidentifier() else key_of(label)
+                name = f"{stem}_{number}_{'success' if success else 'failure'}.mp4"
+                with atomic(folder / "videos" / name) as partial:
+                    write_video(partial, env.render(), env.metadata["render_fps"])
+                report.files["Videos"] = folder / "videos"
+    return wins
 
 
 def interval(wins: int, tries: int) -> tuple[float, float]:

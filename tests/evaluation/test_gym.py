@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,8 +7,10 @@ from gymnasium.spaces import Box
 
 from semaug import SemaugError
 from semaug.evaluation.checkpoints import evaluate
-from semaug.evaluation.gym import Gym
-from semaug.evaluation.rollouts import Rollouts
+from semaug.evaluation.gym import Adapted, Gym
+from semaug.evaluation.report import Report
+from semaug.evaluation.rollouts import Rollouts, roll_out
+from semaug.models.policy import Policy
 from tests.support import toy
 
 PICTURE, STATE = toy.episode().frames["front"][0], np.zeros(2)
@@ -35,7 +39,13 @@ class Lottery(gymnasium.Env):
         return PICTURE
 
 
+class Blank(Lottery):
+    def reset(self, seed=None, options=None):
+        return super().reset(seed=1)
+
+
 gymnasium.register("Lottery-v0", Lottery, disable_env_checker=True)
+gymnasium.register("Blank-v0", Blank, disable_env_checker=True)
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +100,27 @@ def test_an_unknown_id_is_refused(model, tmp_path, name):
 
 
 def test_it_doesnt_stand_for_a_task_that_has_a_simulator_of_its_own(model, tmp_path, monkeypatch):
-    tasks = {"tasks": {"seen": "pick", "dark": "pick"}, "env_by_task": {"dark": {"look": 1}}}
-    monkeypatch.setattr(model, "origin", model.origin | tasks)
+    tasks = {"seen": "pick", "dark": "pick", "both": ["seen", "dark"]}
+    origin = model.origin | {"tasks": tasks, "env_by_task": {"dark": {"look": 1}}}
+    monkeypatch.setattr(model, "origin", origin)
     gym = Gym("Lottery-v0", max_steps=3, options={"seen": {"a": PICTURE, "state": STATE}})
     metrics = evaluate(model, [], Rollouts(episodes=1, videos=0), tmp_path, gym).metrics
-    assert ("success/seen" in metrics, "success/dark" in metrics) == (True, False)
+    assert [f"success/{label}" in metrics for label in tasks] == [True, False, False]
+
+
+def test_a_list_of_labels_is_their_mean_with_an_interval_of_all_their_scenes(model, tmp_path):
+    def opener(label):
+        name = {"lucky": "Lottery-v0", "unlucky": "Blank-v0"}[label]
+        gym = Gym(name, max_steps=3, options={"seen": {"a": PICTURE, "state": STATE}})
+        return closing(Adapted(gym, model.spec))
+
+    plan = Rollouts({"both": ["lucky", "unlucky"], "lucky": "a", "unlucky": "b"}, 4, videos=0)
+    roll_out(Policy(model), opener, plan, tmp_path, report := Report())
+    assert [report.metrics[f"success/{label}"] for label in plan.tasks] == [0.25, 0.5, 0]
+    assert report.metrics["success/both_high"] == pytest.approx(0.5907, abs=1e-4)
+
+
+@pytest.mark.parametrize("mean", [[], ["a", "c"], ["both"], [["a"]], 3])
+def test_a_mean_is_of_tasks_that_are_tried(mean):
+    with pytest.raises(SemaugError, match=r"rollouts\.tasks\.both must be"):
+        Rollouts({"a": "push", "both": mean})
