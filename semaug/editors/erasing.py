@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 
 from semaug.editors.canvas import VIEWS, Canvas
-from semaug.video import ArrayVideo, Mask, Pixels, Video, spread
+from semaug.video import ArrayVideo, Floats, Mask, Pixels, Video, spread
 
 # Pixels around the object that say how its place looks now.
 SURROUND = 12
+# Colours that differ by less than this are one surface's.
+ALIKE = 25.0
 
 
 def backdrop(video: Video, masks: Sequence[Mask], protected: Sequence[Mask]) -> Pixels:
@@ -25,7 +27,7 @@ def backdrop(video: Video, masks: Sequence[Mask], protected: Sequence[Mask]) -> 
     # Such a thing also shows beside the object all along, unlike one that is put on it later.
     _, parts = cv2.connectedComponents((ever_left & ~ever_bare).astype(np.uint8))
     steady = np.isin(parts, parts[np.all([protected[step] for step in steps], axis=0)])
-    return _filled(np.where(ever_bare[..., None], clean, any_view), ~(ever_bare | steady))
+    return _continued(np.where(ever_bare[..., None], clean, any_view), ~(ever_bare | steady))
 
 
 def erase(
@@ -50,6 +52,30 @@ def _with_fringe(mask: Mask) -> Mask:
     """Blur and compression leave an object's colour just outside its mask, as a ghost."""
     reach = 1 + round(np.count_nonzero(mask) ** 0.5 / 30)
     return cv2.dilate(mask.astype(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
+
+
+def _continued(image: Pixels, unknown: Mask) -> Pixels:
+    """As `_filled`, but an edge that runs level or upright behind the gap stays an edge."""
+    smooth = _filled(image.astype(np.float32), unknown)
+    level = _bridged(smooth, unknown)
+    upright = (one.swapaxes(0, 1) for one in _bridged(smooth.swapaxes(0, 1), unknown.T))
+    lines, trusts = map(np.stack, zip(level, upright, strict=True))
+    # Only where the mean is far off, since a line draws streaks across a texture.
+    trusts *= (np.abs(lines - smooth).max(-1, keepdims=True) / ALIKE * 4 - 1).clip(0, 1)
+    change = (trusts * (lines - smooth)).sum(0) / trusts.sum(0).clip(min=1)
+    return (smooth + change).clip(0, 255).round().astype(np.uint8)
+
+
+def _bridged(image: Floats, unknown: Mask) -> tuple[Floats, Floats]:
+    """Each row's gaps, blended from end to end, and (H, W, 1) how alike those ends are."""
+    rows, columns = np.indices(unknown.shape)
+    width = unknown.shape[1]
+    left = np.maximum.accumulate(np.where(unknown, -1, columns), axis=1)
+    right = np.minimum.accumulate(np.where(unknown, width, columns)[:, ::-1], axis=1)[:, ::-1]
+    first, last = image[rows, left], image[rows, right % width]
+    along = ((columns - left) / np.maximum(right - left, 1))[..., None]
+    alike = (2 - np.abs(first - last).max(-1) / ALIKE).clip(0, 1) * (left >= 0) * (right < width)
+    return first + along * (last - first), alike[..., None]
 
 
 def _filled(image: np.ndarray, unknown: Mask) -> np.ndarray:

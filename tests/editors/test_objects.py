@@ -161,3 +161,14 @@ def test_memory_does_not_grow_with_the_episode(edit):
         return most
 
     assert peak(8 * CHUNK) < 1.1 * peak(3 * CHUNK)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_an_edge_behind_the_object_stays_sharp(turned):
+    bare, masks = np.full((2, 40, 40, 3), 40, np.uint8), np.zeros((2, 40, 40), bool)
+    bare[:, :20], masks[:, 16:32, 8:32] = 180, True
+    if turned:
+        bare, masks = bare.swapaxes(1, 2), masks.swapaxes(1, 2)
+    frames = np.where(masks[..., None], np.uint8(RED), bare)
+    found = backdrop(ArrayVideo(frames), masks, np.zeros_like(masks))
+    assert np.abs(found - bare[0].astype(int)).max() <= 8
