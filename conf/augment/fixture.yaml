@@ -4,6 +4,7 @@ target: null # what it becomes: one phrase or a list; null is a varied list
 suggest: null # in place of target, what to have the LLM list: '30 baskets'
 target_task: null # in place of both, the task to make: one or a list
 swaps: 1 # the most that an episode may need, to reach target_task
+looks: null # words for the prompt alone, before the target: [white, steel]
 keep_instruction: false
 variants: 1
 protect: [robot arm, robot gripper]

@@ -6,6 +6,7 @@ target_task: null
 keep_instruction: null
 swaps: null
 reshape: null
+looks: null
 suggest: null
 prompts: null
 region: null

@@ -1,5 +1,4 @@
 # A recipe for each of ROSIE's seven families, in env=kitchen. Each variant is by one of them.
-# A family's share of the variants follows from how many its recipe offers for an episode.
 defaults:
   - fixture@recipes.move_near
   - swap@recipes.new_object
@@ -30,6 +29,7 @@ recipes:
     imagine_from: place * can into the drawer
     source: drawer
     target: sink
+    looks: [grey, white]
   backgrounds:
     imagine_from: pick up * can
     region: counter
@@ -43,5 +43,7 @@ recipes:
   distractors:
     imagine_from: pick up the red can
     region: counter
+    prompts: [red cube, red ball, red cup, red sponge, blue cube, green ball, yellow sponge,
+      purple cup, teal bottle, orange cube, pink ball, black cube]
     count: 6
     variants: 4

@@ -5,6 +5,7 @@ suggest: null # in place of target, what to have the LLM list: '30 cans'
 target_task: null # in place of both, the task to make: one or a list
 swaps: 1 # the most that an episode may need, to reach target_task
 reshape: false # true gives the new object a shape of its own
+looks: null # words for the prompt alone, before the target: [white, steel]
 keep_instruction: false
 variants: 1
 protect: [robot arm, robot gripper]

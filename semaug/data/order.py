@@ -1,15 +1,16 @@
 """The one order in which variants are tried, and what to say when none comes of it."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain, count, zip_longest
 
 from semaug.data.variants import Outcome, Variant, VariantStore
 from semaug.data.vetoes import VETOED
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError, listing
 from semaug.imagine.base import Recipe
-from semaug.imagine.mixed import idle
+from semaug.imagine.mixed import idle, makers
 from semaug.store.keys import seed_of
 
 # This many rejections before any success mean a wrong setting, not bad luck.
@@ -26,7 +27,8 @@ def ordered(store: VariantStore, episodes: Sequence[Episode]) -> list[Variant]:
         )
     variants = [store.variants(episode) for episode in episodes]
     edits = [[variant.edit for variant in one] for one in variants]
-    if not (order := [variants[episode][edit] for episode, edit in in_turns(edits)]):
+    turns = in_turns(store.imagination.recipe, episodes, edits)
+    if not (order := [variants[episode][edit] for episode, edit in turns]):
         raise nothing_fits(store.imagination.recipe, episodes)
     for recipe in idle(store.imagination.recipe, episodes):
         log.warning("One of augment.recipes fits no episode. %s", recipe.advice())
@@ -38,17 +40,23 @@ def ordered(store: VariantStore, episodes: Sequence[Episode]) -> list[Variant]:
     return order
 
 
-def in_turns(by_episode: Sequence[Sequence[Edit]]) -> list[tuple[int, int]]:
+def in_turns(
+    recipe: Recipe, episodes: Sequence[Episode], edits: Sequence[Sequence[Edit]]
+) -> list[tuple[int, int]]:
     """One edit of every episode, then a second of each, so that a small pool is a varied one.
 
-    Each is given as its episode's place, and its own among that episode's edits.
+    The recipes of a mix take turns too. Each edit is given as its episode's place, and its own
+    among that episode's `edits`.
     """
-    ranked = [
-        (turn, seed_of(episode), episode, place)
-        for episode, edits in enumerate(by_episode)
-        for turn, (place, _) in enumerate(sorted(enumerate(edits), key=lambda pair: pair[1].seed))
-    ]
-    return [(episode, place) for _, _, episode, place in sorted(ranked)]
+    queues = defaultdict[int, list[tuple[int, int, int, int]]](list)
+    for number, (episode, own) in enumerate(zip(episodes, edits, strict=True)):
+        turns, shuffled = Counter[int](), seed_of(number)
+        options = zip(own, makers(recipe, episode), count())
+        for _, maker, place in sorted(options, key=lambda option: option[0].seed):
+            queues[maker].append((turns[maker], shuffled, number, place))
+            turns[maker] += 1
+    rounds = zip_longest(*(sorted(queues[maker]) for maker in sorted(queues)))
+    return [one[2:] for one in chain.from_iterable(rounds) if one]
 
 
 def nothing_fits(recipe: Recipe, episodes: Sequence[Episode]) -> SemaugError:

@@ -8,7 +8,7 @@ from semaug.data.module import EpisodeDataModule
 from semaug.data.order import in_turns, nothing_fits
 from semaug.data.variants import VariantStore, store_real
 from semaug.data.verdicts import Verdict, read_verdict
-from semaug.episode import Edit, Episode, numbers_of
+from semaug.episode import Episode, numbers_of
 from semaug.errors import SemaugError, counted, listing
 from semaug.progress import progress
 
@@ -45,7 +45,8 @@ class Preview:
         if not any(edits):
             raise nothing_fits(data.imagination.recipe, data.train)
         wanted = []
-        for place, choices in self._choose(episodes, edits, len(data.train)).items():
+        turns = in_turns(data.imagination.recipe, episodes, edits)
+        for place, choices in self._choose(episodes, turns, len(data.train)).items():
             variants = store.variants(episodes[place])
             wanted += [variants[choice] for choice in choices[: self.variants]]
             store_real(episodes[place], data.cache, data.codec)
@@ -67,11 +68,11 @@ class Preview:
         }
 
     def _choose(
-        self, episodes: Sequence[Episode], edits: Sequence[Sequence[Edit]], trained: int
+        self, episodes: Sequence[Episode], turns: Sequence[tuple[int, int]], trained: int
     ) -> dict[int, list[int]]:
         """Places of episodes, each with those of its edits, in the order that training asks."""
         order: dict[int, list[int]] = {}
-        for place, choice in sorted(in_turns(edits), key=lambda pair: pair[0] >= trained):
+        for place, choice in sorted(turns, key=lambda pair: pair[0] >= trained):
             order.setdefault(place, []).append(choice)
         if isinstance(self.episodes, int):
             return dict(list(order.items())[: self.episodes])

@@ -1,7 +1,8 @@
 """Several recipes side by side, so that one training learns from all of their variants."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 from semaug.editors.base import Editor
@@ -28,7 +29,15 @@ class Mixed:
         return {"name": "mixed", "version": 1, "of": [one.describe() for one in self.recipes]}
 
     def edits(self, episode: Episode) -> list[Edit]:
-        return list(dict.fromkeys(edit for one in self.recipes for edit in one.edits(episode)))
+        return list(self.makers(episode))
+
+    def makers(self, episode: Episode) -> dict[Edit, int]:
+        """Each edit, with the number of the first recipe that offers it."""
+        found: dict[Edit, int] = {}
+        for number, recipe in enumerate(self.recipes):
+            for edit in recipe.edits(episode):
+                found.setdefault(edit, number)
+        return found
 
     def advice(self) -> str:
         return " ".join(f"{one.describe()['name']}: {one.advice()}" for one in self.recipes)
@@ -38,6 +47,13 @@ class Mixed:
             one for one in self.recipes if _unseeded(edit) in map(_unseeded, one.edits(episode))
         )
         return recipe.paint(episode, edit, masks, editor)
+
+
+def makers(recipe: Recipe, episode: Episode) -> Iterable[int]:
+    """For each of the episode's edits, which recipe of a mix it is by. Outside one, all are 0."""
+    if isinstance(recipe, Only):
+        return makers(recipe.recipe, episode)
+    return recipe.makers(episode).values() if isinstance(recipe, Mixed) else repeat(0)
 
 
 def idle(recipe: Recipe, episodes: Sequence[Episode]) -> list[Recipe]:

@@ -60,6 +60,8 @@ class Swap:
             doesn't, so any episode is edited and nothing trades places.
         suggest: In place of target: what to have the LLM list, such as "30 cans".
         reshape: The new object has its own shape, and what the old one vacates is filled in.
+        looks: Words that go before the target in the prompt, and not in the instruction, such as
+            "white" and "steel" for a sink. Each gets its own variants.
     """
 
     paints = True
@@ -77,7 +79,9 @@ class Swap:
         llm: LLM | None = None,
         reshape: bool = False,
         swaps: int = 1,
+        looks: str | Sequence[str] | None = None,
     ) -> None:
+        self.looks = [""] if looks is None else phrases("looks", looks)
         self.variants, self.swaps = count("variants", variants), count("swaps", swaps)
         self.protect = protected_names(protect)
         self.keep_instruction, self.llm = keep_instruction, llm
@@ -101,11 +105,11 @@ class Swap:
 
     def describe(self) -> dict[str, Any]:
         llm = {"llm": self.llm.describe()} if self.llm and self.tasks else {}
-        return {"name": "swap", "version": 4, "reshape": self.reshape, **llm}
+        return {"name": "swap", "version": 5, "reshape": self.reshape, **llm}
 
     def edits(self, episode: Episode) -> list[Edit]:
-        options = self._proposals(episode.instruction)
-        return [self._edit(swaps, seed) for seed in range(self.variants) for swaps in options]
+        options = product(range(self.variants), self.looks, self._proposals(episode.instruction))
+        return [self._edit(swaps, look, seed) for seed, look, swaps in options]
 
     def advice(self) -> str:
         if any(map(cluttered_place, self.tasks)):
@@ -171,11 +175,11 @@ class Swap:
                 stages.append((painter(self, alone, editor), mentions(episode.instruction, name)))
         return in_stages(episode, masks, stages)
 
-    def _edit(self, swaps: Sequence[Proposal], seed: int) -> Edit:
+    def _edit(self, swaps: Sequence[Proposal], look: str, seed: int) -> Edit:
         parts = [
             Edit(
                 one.region,
-                one.prompt,
+                f"{look} {one.prompt}".lstrip(),
                 one.instruction,
                 tuple(dict.fromkeys((*self.protect, *one.protect))),
                 seed,

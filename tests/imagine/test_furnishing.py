@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from semaug import SemaugError
+from semaug.data.order import in_turns
 from semaug.editors.per_frame import PerFrame
 from semaug.editors.texture import TextureEditor
 from semaug.editors.vocabulary import SHAPES, SURFACES, unknown_words
@@ -15,6 +16,7 @@ from semaug.imagine.composed import Composed
 from semaug.imagine.distractors import Distractors
 from semaug.imagine.fixture import Fixture
 from semaug.imagine.mixed import Mixed, idle
+from semaug.imagine.only import Only
 from semaug.imagine.swap import Swap
 from semaug.masks.given import DatasetMasks
 from semaug.masks.shapes import grow
@@ -259,3 +261,23 @@ def test_a_mix_paints_what_it_planned_after_a_swap():
     imagined = toy.imagination(recipe).apply(episode, edit)
     assert imagined.instruction == "push the yellow cube"
     assert idle(recipe, [episode]) == [idler]
+
+
+def test_the_recipes_of_a_mix_take_turns_however_much_each_offers():
+    cloths = Background([f"{colour} mat" for colour in ("red", "blue", "green", "pink")])
+    mix = Mixed([cloths, Swap("red cube", ["blue cube", "pink cube"])])
+    episodes = [toy.episode(0), *(toy.episode(n, instruction="wave") for n in range(1, 5))]
+    edits = [toy.imagination(mix).edits(episode) for episode in episodes]
+    turns = in_turns(Only(mix, "*"), episodes, edits)
+    assert [edits[one][edit].region for one, edit in turns[:5]] == [
+        *["table", "red cube"] * 2,
+        "table",
+    ]
+    assert len({*turns}) == len(turns) == 22
+
+
+def test_a_look_is_painted_and_isnt_named():
+    recipe = Fixture("red cube", "sink", looks=["white", "blue"])
+    edits = recipe.edits(toy.episode())
+    assert [edit.prompt for edit in edits] == ["white sink", "blue sink"]
+    assert {(edit.instruction, edit.twin) for edit in edits} == {("push the sink", "sink")}
