@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -27,8 +28,9 @@ def _heated(model: RT1, episode: Episode) -> Episode:
     shares = np.stack([_attention_at(model, episode, step) for step in steps])
     # One scale for a step's cameras, so that they can be compared.
     shares /= shares.max((1, 2, 3), keepdims=True)
+    overlaid = partial(_overlaid, model.window.image_size)
     frames = {
-        camera: np.stack(list(map(_overlaid, episode.video(camera).read(steps), shares[:, number])))
+        camera: np.stack(list(map(overlaid, episode.video(camera).read(steps), shares[:, number])))
         for number, camera in enumerate(model.spec.cameras)
     }
     return replace(episode, frames=frames, actions=episode.actions[steps], state=None, masks=None)
@@ -47,6 +49,17 @@ def _attention_at(model: RT1, episode: Episode, step: int) -> Floats:
     return shares.cpu().numpy()
 
 
-def _overlaid(frame: Pixels, shares: Floats) -> Pixels:
-    heat = cv2.resize(shares, frame.shape[1::-1], interpolation=cv2.INTER_LINEAR)[..., None]
+def enlarged(shares: Floats, seen: int, height: int, width: int) -> Floats:
+    """The backbone's grid (H', W') over a frame, which it saw at `seen` pixels a side.
+
+    Padded convolutions centre a cell on its first pixel, so a resize would be half a cell off.
+    """
+    stride = 2 ** round(np.log2(seen / len(shares)))
+    zoom = np.array([width, height]) / seen
+    onto = np.column_stack([np.diag(stride * zoom), (zoom - 1) / 2])
+    return cv2.warpAffine(shares, onto, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
+def _overlaid(seen: int, frame: Pixels, shares: Floats) -> Pixels:
+    heat = enlarged(shares, seen, *frame.shape[:2])[..., None]
     return ((0.55 + 0.05 * heat) * frame + 0.4 * heat * HEAT).astype(np.uint8)

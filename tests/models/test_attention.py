@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from scipy.ndimage import center_of_mass
 
+from semaug.evaluation.gaze import enlarged
 from semaug.models.attention import attention
 from semaug.models.transformer import Layer
 from tests.support import toy
@@ -30,3 +33,15 @@ def test_attention_lies_on_the_cells_that_each_cameras_last_tokens_are_made_of(m
     assert found.nonzero().tolist() == [[0, 2, 1], [1, 3, 1]]
     assert found.sum() == pytest.approx(1)
     assert not model.token_learner._forward_pre_hooks
+
+
+def test_a_cell_is_drawn_in_the_middle_of_the_pixels_that_it_sees():
+    backbone = toy.model(toy.episodes(2)).eval().backbone
+    frames = torch.full((1, 32, 32, 3), 128.0, requires_grad=True)
+    grid = backbone(frames, torch.zeros(1, toy.TINY.width))[0]
+    grid[3, 5].sum().backward()
+    shares = np.zeros(grid.shape[:2], np.float32)
+    shares[3, 5] = 1
+    seen = center_of_mass(frames.grad[0].any(-1).numpy())
+    drawn = center_of_mass(enlarged(shares, 32, 96, 160))
+    assert drawn == pytest.approx(np.add(seen, 0.5) * (3, 5) - 0.5, abs=0.1)
