@@ -6,13 +6,12 @@ under the name of its experiment, whose figures replace those first.
 
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.runs import PICTURES, Run, by, exactly, keep, measured
+from benchmarks.runs import PICTURES, Run, by, exactly, keep_all, measured
 from semaug.evaluation.curves import Curve, plot_curves
 
 SETTINGS = {"stacking": "Stacking", "room": "Room", "language_table": "Language Table"}
@@ -127,8 +126,7 @@ FIGURES = {
 
 
 def main(folder: str | None = None) -> None:
-    for table in Path(folder).glob("*/results.csv") if folder else ():
-        keep(table)
+    keep_all(folder)
     for name, figure in FIGURES.items():
         if measured(name):
             print(f"\n{figure.__name__}")

@@ -1,22 +1,19 @@
-"""`python -m benchmarks.rosie [FOLDER]`: the tables of docs/kitchen.md.
+"""`python -m benchmarks.rosie [FOLDER]`: the table of docs/kitchen.md.
 
-They are drawn from each run's figures in docs/experiments/. FOLDER holds finished sweeps, each
+It is drawn from each run's figures in docs/experiments/. FOLDER holds finished sweeps, each
 under the name of its experiment, whose figures replace those first.
 """
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
 
-from benchmarks.runs import Arms, Run, by, exactly, keep, measured
+from benchmarks.runs import Arms, Run, by, exactly, keep_all, measured
 from semaug.evaluation.rollouts import interval
 from semaug.sim.kitchen.families import FAMILIES
 
 SCENES = 50
 NEW = [family for family in FAMILIES if family != "original"]
-# Each experiment, with the setting that tells its arms apart.
-EXPERIMENTS = {"rosie": "augment"}
 
 
 def cell(runs: Sequence[Run], label: str) -> str:
@@ -31,22 +28,15 @@ def table(arms: Arms) -> None:
     every = list(arms.values())
     rows = [["", *(f"`{arm.removeprefix('rosie/')}`" for arm in arms)], ["---"] * (len(arms) + 1)]
     names = {family: f"`{family}`" for family in NEW} | {"unseen": "**Mean**", "seen": "Original"}
-    for label, name in names.items():
-        if f"success/{label}" in every[0][0]:
-            rows.append([name, *(cell(runs, label) for runs in every)])
-    if "success/unseen" in every[0][0]:
-        means = (exactly(runs, "success/unseen") for runs in every)
-        rows.append(["Mean, by seed", *(", ".join(f"{100 * x:.0f}" for x in one) for one in means)])
+    rows += [[name, *(cell(runs, label) for runs in every)] for label, name in names.items()]
+    means = (exactly(runs, "success/unseen") for runs in every)
+    rows.append(["Mean, by seed", *(", ".join(f"{100 * x:.0f}" for x in one) for one in means)])
     print("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
 def main(folder: str | None = None) -> None:
-    for results in Path(folder).glob("*/results.csv") if folder else ():
-        keep(results)
-    for name, setting in EXPERIMENTS.items():
-        if runs := measured(name):
-            print(f"\n{name}")
-            table(by(setting, runs))
+    keep_all(folder)
+    table(by("augment", measured("rosie")))
 
 
 if __name__ == "__main__":

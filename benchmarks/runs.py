@@ -26,6 +26,11 @@ def keep(table: Path) -> None:
         csv.writer(file, lineterminator="\n").writerows([names, *rows])
 
 
+def keep_all(sweeps: str | None) -> None:
+    for table in Path(sweeps).glob("*/results.csv") if sweeps else ():
+        keep(table)
+
+
 def rounded(cell: str) -> str:
     try:
         return f"{round(float(cell), 4):g}"
