@@ -10,11 +10,13 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import count
+from pathlib import Path
 
 from filelock import Timeout
 
 from semaug.data.estimate import Forecast
 from semaug.data.order import GIVE_UP, all_failed, is_hopeless
+from semaug.data.team import cores
 from semaug.data.variants import Outcome, Variant, VariantStore, kept_of, store_real
 from semaug.episode import Episode
 from semaug.progress import progress
@@ -24,10 +26,17 @@ from semaug.store.files import locked
 from semaug.threads import thread_count
 
 
-def store_all(episodes: Sequence[Episode], cache: Cache, codec: Codec) -> None:
+def store_all(episodes: Sequence[Episode], cache: Cache, codec: Codec) -> list[Path]:
+    """Each one's shard."""
     # In any order, so that workers don't queue up behind each other.
-    for episode in progress(random.Random().sample(episodes, len(episodes)), "Caching"):
-        store_real(episode, cache, codec)
+    places = random.Random().sample(range(len(episodes)), len(episodes))
+    threads = ThreadPoolExecutor(min(8, cores()))
+    try:
+        jobs = {at: threads.submit(store_real, episodes[at], cache, codec) for at in places}
+        paths = {at: jobs[at].result() for at in progress(places, "Caching")}
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return [paths[at] for at in range(len(episodes))]
 
 
 def make_all(store: VariantStore, variants: Sequence[Variant]) -> list[Outcome]:

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Protocol, cast
@@ -12,12 +11,13 @@ from torch.utils.data import DataLoader
 
 from semaug.data import team
 from semaug.data.batches import Batches
+from semaug.data.filling import store_all
 from semaug.data.jitter import Jitter
 from semaug.data.plan import Plan, Sample, Stored
 from semaug.data.pool import Growth, Pool
 from semaug.data.resume import PREFETCH, BatchNumbers, ResumableData
 from semaug.data.split import split
-from semaug.data.variants import VariantStore, store_real
+from semaug.data.variants import VariantStore
 from semaug.data.vetoes import read_vetoes
 from semaug.episode import Episode
 from semaug.errors import SemaugError
@@ -193,19 +193,8 @@ class EpisodeDataModule(ResumableData):
     def _real(self) -> list[Stored]:
         """The shards of the training episodes, then of the held-out ones."""
         episodes = [*self.train, *self.held_out]
-        rank, world = team.place()
-        threads = ThreadPoolExecutor(min(8, team.cores()))
-        try:
-            # Each rank starts on a share of its own, and then finds the rest done.
-            places = sorted(range(len(episodes)), key=lambda place: (place - rank) % world)
-            jobs = {
-                place: threads.submit(store_real, episodes[place], self.cache, self.codec)
-                for place in places
-            }
-            paths = {place: jobs[place].result() for place in progress(places, "Caching")}
-        finally:
-            threads.shutdown(cancel_futures=True)
-        return [Stored(paths[place], len(episode)) for place, episode in enumerate(episodes)]
+        paths = store_all(episodes, self.cache, self.codec)
+        return [Stored(path, len(episode)) for path, episode in zip(paths, episodes, strict=True)]
 
     @property
     def _batches(self) -> Batches:
