@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from semaug.cli.build import Settings
+from semaug.cli.parts import use_threads
 from semaug.cli.prompts import with_files
 from semaug.cli.reading import selection
 from semaug.episode import numbers_of
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, folder: Path) -> None:
+    use_threads(settings["threads"])
     detector = load_detector(str(settings["checkpoint"]), settings["device"])
     asked = [str(one) for one in as_list(with_files(settings["goals"])) if one is not None]
     rows, outcomes = [], defaultdict[str, list[bool]](list)

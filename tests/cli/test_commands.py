@@ -37,7 +37,10 @@ def test_the_demo_trains_and_eval_needs_only_its_checkpoint(semaug, tmp_path, ca
     with Image.open(picture) as image:
         assert image.height > image.width / 2
 
-    scored = semaug("eval", "scored", f"checkpoint={tmp_path}/run/last.ckpt", "rollouts.episodes=2")
+    checkpoint = f"checkpoint={tmp_path}/run/last.ckpt"
+    with pytest.raises(SystemExit, match="threads must be 1 or more"):
+        semaug("eval", "scored", checkpoint, "threads=0")
+    scored = semaug("eval", "scored", checkpoint, "rollouts.episodes=2", "threads=1")
     assert scored == {name: value for name, value in trained.items() if name.startswith("success")}
     assert scored["success/unseen_low"] <= scored["success/unseen"] < scored["success/unseen_high"]
     with av.open(next((tmp_path / "scored/videos").glob("unseen_0_*.mp4"))) as video:
