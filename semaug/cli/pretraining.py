@@ -15,7 +15,7 @@ REAL_ONLY = {
 }
 # Those jobs may also differ in these.
 FREE = (
-    *("checkpoint_every", "logger.", "preview.", "vetoes"),
+    *("checkpoint_every", "demo.", "logger.", "preview.", "vetoes"),
     *("trainer.max_time", "trainer.devices", "trainer.num_nodes"),
 )
 

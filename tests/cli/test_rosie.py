@@ -17,16 +17,21 @@ from semaug.cli.prompts import with_prompt_files
 from semaug.episode import Episode
 from semaug.models.checkpoint import read_checkpoint
 from semaug.sim.kitchen.families import FAMILIES
+from semaug.store.shards import Shard
 
 ARMS = ["semaug", "none", *(f"rosie/{one.stem}" for one in CONF.glob("augment/rosie/*.yaml"))]
 NAMING = ("move_near", "new_object", "new_container", "sink")
 
 
 @cache
-def settings(arm, *overrides):
+def composed(*overrides):
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        chosen = compose("demo", ["experiment=rosie", f"augment={arm}", "output_dir=x", *overrides])
+        chosen = compose("demo", ["output_dir=x", *overrides])
     return OmegaConf.to_container(chosen, resolve=True)
+
+
+def settings(arm, *overrides):
+    return composed("experiment=rosie", f"augment={arm}", *overrides)
 
 
 def edits(arm, *overrides):
@@ -108,9 +113,39 @@ def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path, capsys):
     )
     assert scored["success/sink"] == 0
 
+    semaug("train", "run", *tiny, "augment=none", "demo.target=sink")
+    assert len(list(tmp_path.glob("run/pretrained/logs/version_*"))) == 1
     for other in ("pretraining.trainer.max_steps=3", "data.batch_size=4"):
         with pytest.raises(SystemExit, match="pretrained holds a run that differs"):
             semaug("train", "run", *tiny, other)
+
+
+def test_masks_from_text_are_all_that_their_arm_changes():
+    given, found = (
+        composed("experiment=rosie_masks", f"masks={one}") for one in ("dataset", "text")
+    )
+    assert [key for key in given if given[key] != found[key]] == ["masks"]
+    assert pretraining(given) == pretraining(found)
+
+
+def test_the_wrist_experiment_edits_both_cameras_and_keeps_the_targets(semaug, tmp_path):
+    tiny = (
+        *("experiment=rosie_wrist", "data.batch_size=2", "data.pool.start=1", "data.held_out=0"),
+        *("data.demonstrations=1", "pretraining.data.demonstrations=1"),
+        *("trainer.max_steps=1", "pretraining.trainer.max_steps=1", "rollouts.episodes=1"),
+        *("env.instruction=pick up the green chip bag", "+rollouts.env.seen.max_steps=2"),
+        "+rollouts.env.unseen.max_steps=2",
+    )
+    metrics = semaug("train", "run", *tiny)
+    assert (metrics["edits/made"], metrics["success/unseen"]) == (1, 0)
+    stored = (Shard(path).episode() for path in tmp_path.rglob("*.tar"))
+    real, imagined = sorted(stored, key=lambda episode: episode.provenance is not None)
+    assert imagined.instruction in FAMILIES["new_object"]
+    assert imagined.fps == 30
+    assert np.array_equal(imagined.actions, real.actions)
+    for camera in ("front", "wrist"):
+        before, after = (one.video(camera).read([len(real) - 1]) for one in (real, imagined))
+        assert np.abs(before.astype(int) - after).max() > 50
 
 
 def test_the_proxy_can_paint_each_frame_on_its_own():
