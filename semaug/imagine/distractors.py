@@ -24,7 +24,7 @@ from semaug.imagine.base import (
 from semaug.imagine.base import count as whole
 from semaug.imagine.cameras import bare, canvas_of, search
 from semaug.language.base import LLM
-from semaug.language.clutter import cluttered_place, clutters, looks_alike
+from semaug.language.clutter import cluttered_place, clutters, looks_alike, sized
 from semaug.language.compare import words
 from semaug.masks.base import ROBOT, Found, Kind, Query, Segmenter
 from semaug.masks.space import free_space, sites, still_outline, usual_size
@@ -44,7 +44,7 @@ class Distractors:
     """They stand clear of other objects, and of wherever anything passes in the whole episode.
 
     Args:
-        prompts: The things to choose from.
+        prompts: The things to choose from. One may start with "tiny", "small" or "large".
         region: The surface or container to put them on or in.
         count: How many to put in each variant, if there is room.
         variants: How many variants show each prompt, for each episode.
@@ -111,14 +111,15 @@ class Distractors:
         assert edit.region is not None
         kind: Kind = "fixture" if set(words(edit.region)[-1:]) & {*CONTAINERS} else "surface"
         seen, missed = search(episode, masks, Query(edit.region, edit.protect, kind))
-        prompts = [str(part.prompt) for part in edit.parts]
+        prompts, scales = zip(*(sized(str(part.prompt)) for part in edit.parts), strict=True)
         views: dict[str, tuple[Canvas, Pixels, list[Site]]] = {}
         for camera, found in seen.items():
             canvas = canvas_of(episode.video(camera), bare(found))
             if kind == "fixture" and canvas.places is None and _moves(found):
                 raise Rejected(f"the {edit.region!r} moves, and distractors wouldn't move with it")
             free = free_space(_traffic(canvas, found, kind))
-            if places := sites(free, _size(canvas) / FILL, len(prompts), edit.seed):
+            side = _size(canvas) / FILL
+            if places := sites(free, [side * scale for scale in scales], edit.seed):
                 views[camera] = canvas, canvas.clean_view()[0], places
             elif canvas.places is None:
                 raise Rejected(f"the {edit.region!r} has no free space for a distractor")
@@ -169,7 +170,7 @@ def _size(canvas: Canvas) -> float:
 def _anew(
     editor: Editor,
     view: tuple[Canvas, Pixels, list[Site]],
-    prompts: list[str],
+    prompts: Sequence[str],
     seed: int,
     step: int,
 ) -> Layer:

@@ -1,5 +1,6 @@
 """Tasks that ask for clutter, and things that a task's own objects could be mistaken for."""
 
+import re
 from itertools import dropwhile, takewhile
 
 from semaug.language.base import LLM
@@ -8,6 +9,8 @@ from semaug.language.proposals import alike
 
 CLUTTERED = frozenset(("cluttered", "clutter", "crowded", "messy", "untidy"))
 SYNONYMS = {"block": "cube", "mug": "cup", "towel": "cloth", "rag": "cloth", "tin": "can"}
+# Of a new thing, against those that are already there.
+SIZES = {"tiny": 0.45, "small": 0.65, "large": 1.4}
 
 
 def cluttered_place(task: str) -> str | None:
@@ -30,6 +33,13 @@ def looks_alike(prompt: str, instruction: str) -> bool:
     """Whether the instruction names a thing of the prompt's kind: a can, for "green can"."""
     kind = _first_name(words(prompt))[-1:]
     return bool({*map(_kind, kind)} & {*map(_kind, words(instruction))})
+
+
+def sized(prompt: str) -> tuple[str, float]:
+    """Takes a size off its start, since an editor fills whatever room it is given."""
+    if found := re.fullmatch(rf"(?:an? |the )?({'|'.join(SIZES)}),? +(.+)", prompt, re.I | re.A):
+        return found[2], SIZES[found[1].lower()]
+    return prompt, 1.0
 
 
 def _tidy(word: str) -> bool:

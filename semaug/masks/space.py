@@ -52,12 +52,12 @@ def usual_size(bare: Mask) -> float:
     return float(max(least, min(side, most, WIDEST * filled.sum() ** 0.5)))
 
 
-def sites(free: Mask, side: float, count: int, seed: int) -> list[tuple[int, int, int]]:
-    """Left, top and side of up to `count` squares, free but for their corners, and apart."""
+def sites(free: Mask, sides: Sequence[float], seed: int) -> list[tuple[int, int, int]]:
+    """Left, top and side of as many of the squares as fit, free but for their corners and apart."""
     rng, found = np.random.default_rng(seed), []
     room = cv2.distanceTransform(np.pad(free, 1).astype(np.uint8), cv2.DIST_L2, 5)
     left = np.pad(np.ones(free.shape, np.uint8), 1)
-    for size in side * rng.uniform(0.9, 1.15, count):
+    for size in rng.uniform(0.9, 1.15, len(sides)) * sides:
         clearance = np.minimum(room / 1.1, cv2.distanceTransform(left, cv2.DIST_C, 3))
         halves = [max(SMALLEST // 2, round(size * share / 2)) for share in SHRINKING]
         if (half := next((half for half in halves if clearance.max() > half), None)) is None:

@@ -1,6 +1,7 @@
 """Fixtures, rooms, distractors, and several recipes in one variant."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -110,6 +111,15 @@ def test_distractors_stand_where_nothing_ever_passes(scene, region, seed):
     # The shadow darkens, and keeps the hue.
     ratio = after[0] / before[0].clip(1)
     assert ((ratio.max(-1) < 0.9) & (np.ptp(ratio, axis=-1) < 0.03)).sum() > 4
+
+
+def test_a_prompt_says_how_large_a_distractor_is(scene, caplog):
+    areas = [
+        coloured(read(paint(Distractors(f"{size}pink ball", count=1), scene))[0], "pink").sum()
+        for size in ("A tiny ", "Small, ", "", "large ")
+    ]
+    assert all(0 < 1.2 * less < more for less, more in pairwise(areas))
+    assert "doesn't know" not in caplog.text
 
 
 def test_nothing_is_put_in_a_drawer_that_is_being_pulled(scene):
