@@ -17,8 +17,11 @@ pretraining:
     demonstrations: 240
   trainer:
     max_steps: 3000
+rollouts:
+  env:
+    seen:
+      instruction: ${env.instruction}
 hydra:
   sweeper:
     params: # what -m runs
       augment: swap,none
-      seed: 0,1,2

@@ -128,6 +128,12 @@ def test_masks_from_text_are_all_that_their_arm_changes():
     assert pretraining(given) == pretraining(found)
 
 
+def test_the_wrist_experiment_counts_only_demonstrated_tasks_as_seen():
+    chosen = composed("experiment=rosie_wrist")
+    with build("rollouts", chosen["rollouts"]).open(chosen["env"], "seen") as env:
+        assert list(env.tasks) == chosen["env"]["instruction"]
+
+
 def test_the_wrist_experiment_edits_both_cameras_and_keeps_the_targets(semaug, tmp_path):
     tiny = (
         *("experiment=rosie_wrist", "data.batch_size=2", "data.pool.start=1", "data.held_out=0"),

@@ -17,4 +17,4 @@ rollouts:
     seen: null
     unseen: null
   env:
-    unseen: {family: new_object, instruction: null}
+    unseen: {family: new_object}
