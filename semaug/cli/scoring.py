@@ -11,7 +11,7 @@ from semaug.cli.reading import as_trained, keep_out
 from semaug.data.variants import VariantStore
 from semaug.episode import Episode
 from semaug.errors import SemaugError
-from semaug.evaluation.checkpoints import evaluate, unseen
+from semaug.evaluation.checkpoints import completed, evaluate, unseen
 from semaug.evaluation.compare import Result, compare
 from semaug.evaluation.proxy import score_edited
 from semaug.evaluation.report import Report
@@ -82,12 +82,12 @@ def _score(checkpoint: str, settings: Settings, folder: Path) -> tuple[Report, s
     report = evaluate(model, recordings, rollouts, folder, gym, settings["attention"])
     if imagination and isinstance(model, Controller):
         cache, codec = Cache(str(settings["cache_dir"])), model.codec
-        score_edited(model, recordings, VariantStore(imagination, cache, codec), report)
+        score_edited(model, recordings, VariantStore(imagination, cache, codec), folder, report)
     report.save(folder)
-    tasks = simulator and (rollouts.tasks or model.origin.get("tasks"))
+    plan = completed(rollouts, model.origin, gym)
+    scenes = simulator and [simulator, plan.tasks, plan.env]
     edits = report.used.get("Proxy's edits")
-    scenes = simulator and model.origin.get("env_by_task", {}) | dict(rollouts.env)
-    return report, key_of([one.actions for one in recordings], simulator, tasks, scenes, edits)
+    return report, key_of([one.actions for one in recordings], scenes, edits)
 
 
 def _open(dataset: Settings, spec: Spec) -> Sequence[Episode]:

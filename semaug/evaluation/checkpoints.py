@@ -43,14 +43,8 @@ def evaluate(
     for episode in recordings:
         model.spec.check_dataset(episode)
     simulator = model.origin.get("env") if rollouts.episodes else None
-    if (simulator or gym) and not rollouts.tasks:
-        changes = model.origin.get("env_by_task", {}) | dict(rollouts.env)
-        tasks = model.origin.get("tasks", {})
-        if gym:
-            # Its options are its own, so it can't stand for a label that has other settings.
-            tried = Rollouts(tasks).tried
-            tasks, changes = {one: tried[one] for one in tried if one not in changes}, {}
-        rollouts = replace(rollouts, tasks=tasks or {"seen": None}, env=changes)
+    if simulator or gym:
+        rollouts = completed(rollouts, model.origin, gym)
     for label, changes in rollouts.env.items() if simulator and not gym else ():
         report.used[f"Simulator for {label}"] = _typed(changes)
 
@@ -78,6 +72,18 @@ def evaluate(
     if not (recordings or simulator or gym):
         report.used["Held-out error"] = "unmeasured"
     return report
+
+
+def completed(plan: Rollouts, origin: Mapping[str, Any], gym: Gym | None) -> Rollouts:
+    """With the training run's tasks if it names none, and that run's simulator for each label."""
+    tasks, changes = origin.get("tasks", {}), origin.get("env_by_task", {})
+    if gym:
+        # Its options are its own, so it can't stand for a label that has other settings.
+        plain = {one: task for one, task in Rollouts(tasks).tried.items() if one not in changes}
+        return replace(plan, tasks=plan.tasks or plain or {"gym": None})
+    plan = replace(plan, tasks=plan.tasks or tasks or {"seen": None})
+    kept = {label: changes[label] for label in plan.tried if label in changes}
+    return replace(plan, env=kept | dict(plan.env))
 
 
 def unseen(model: EpisodeModel, episodes: Sequence[Episode]) -> list[Episode]:

@@ -1,11 +1,13 @@
 """A proxy for robustness without a simulator: action error under edits that training never saw."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from semaug.data.filling import make_all
 from semaug.data.variants import VariantStore, kept_of
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted, listing
+from semaug.evaluation.edits import EPISODES, draw_variants
 from semaug.evaluation.replay import mean_errors
 from semaug.evaluation.report import Report, Table
 from semaug.models.controller import Controller
@@ -15,7 +17,11 @@ from semaug.words import made_with
 
 
 def score_edited(
-    model: Controller, episodes: Sequence[Episode], store: VariantStore, report: Report
+    model: Controller,
+    episodes: Sequence[Episode],
+    store: VariantStore,
+    folder: Path,
+    report: Report,
 ) -> None:
     """Each episode gets one edit, and is compared with itself as recorded."""
     trained = set(model.origin.get("prompts", ()))
@@ -28,6 +34,8 @@ def score_edited(
             f"The model was trained on {listing(sorted(trained), 4)}. Give other prompts."
         )
     kept, policy = kept_of(make_all(store, variants)), Policy(model)
+    report.files["Before and after"] = picture = folder / "before_after.png"
+    draw_variants(kept[:EPISODES], store.cache, picture)
     edited = [Shard(store.path(variant)).episode() for variant in kept]
     (changed, _), (recorded, still) = (
         mean_errors(policy, model.actions, some).mean(1)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from semaug.episode import Episode
-from semaug.errors import SemaugError, listing
+from semaug.errors import SemaugError, counted, listing
 from semaug.evaluation.report import Report, Table
 from semaug.formats.encoding import write_video
 from semaug.models.policy import Policy
@@ -45,6 +45,10 @@ class Rollouts:
             raise SemaugError(f"rollouts.scenes is one of {listing(SCENES)}, not {self.scenes!r}.")
         if min(self.episodes, self.videos) < 0:
             raise SemaugError("rollouts.episodes and rollouts.videos must be 0 or more.")
+        if not all(isinstance(one, Mapping) for one in (self.tasks, self.env)):
+            raise SemaugError(
+                "Set rollouts.tasks and rollouts.env by a label: +rollouts.tasks.LABEL=INSTRUCTION."
+            )
         for label, task in self.tasks.items():
             is_mean = isinstance(task, Sequence) and all(one in [*self.tried] for one in task)
             if label not in self.tried and not (task and is_mean):
@@ -87,14 +91,14 @@ def roll_out(policy: Policy, opener: Opener, plan: Rollouts, folder: Path, repor
     rows = []
     for label, given in plan.tasks.items():
         if isinstance(given, str | None):
-            parts, task = [label], "Its own, in turn" if given is None else given
+            parts, task = [label], "Its simulator's, in turn" if given is None else given
         else:
             parts, task = list(dict.fromkeys(given)), f"The mean of {', '.join(given)}"
         won, tries = sum(wins[one] for one in parts), len(parts) * plan.episodes
         name, (low, high) = f"success/{label}", interval(won, tries)
         report.metrics |= {name: won / tries, f"{name}_low": low, f"{name}_high": high}
         rows.append([label, task, f"{won}/{tries}", f"{low:.2f} to {high:.2f}"])
-    title = f"Success in simulation, on {plan.episodes} fresh {plan.scenes} scenes"
+    title = f"Success in simulation, on {counted(plan.episodes, f'fresh {plan.scenes} scene')}"
     report.tables.append(Table(title, ["Task", "Instruction", "Success", "95% interval"], rows))
 
 

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.spaces import Box
 
 from semaug import SemaugError
-from semaug.evaluation.checkpoints import evaluate
+from semaug.evaluation.checkpoints import completed, evaluate
 from semaug.evaluation.gym import Adapted, Gym
 from semaug.evaluation.report import Report
 from semaug.evaluation.rollouts import Rollouts, roll_out
@@ -106,6 +106,19 @@ def test_it_doesnt_stand_for_a_task_that_has_a_simulator_of_its_own(model, tmp_p
     gym = Gym("Lottery-v0", max_steps=3, options={"seen": {"a": PICTURE, "state": STATE}})
     metrics = evaluate(model, [], Rollouts(episodes=1, videos=0), tmp_path, gym).metrics
     assert [f"success/{label}" in metrics for label in tasks] == [True, False, False]
+
+
+def test_a_label_keeps_the_simulator_that_training_gave_it():
+    origin = {"tasks": {"a": None, "b": None}, "env_by_task": {"a": {"look": 1}, "b": {"look": 2}}}
+    assert completed(Rollouts({"b": "push", "c": None}), origin, None).env == {"b": {"look": 2}}
+    assert completed(Rollouts({"b": None}, env={"b": {}}), origin, None).env == {"b": {}}
+    assert completed(Rollouts(), origin, Gym("Lottery-v0")) == Rollouts({"gym": None})
+
+
+@pytest.mark.parametrize("settings", [{"tasks": None}, {"tasks": "push"}, {"env": ["a"]}])
+def test_tasks_and_their_simulators_need_labels(settings):
+    with pytest.raises(SemaugError, match="by a label"):
+        Rollouts(**settings)
 
 
 def test_a_list_of_labels_is_their_mean_with_an_interval_of_all_their_scenes(model, tmp_path):

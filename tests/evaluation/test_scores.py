@@ -57,7 +57,8 @@ def test_the_proxy_scores_only_edits_that_training_never_saw(tmp_path):
 
     def proxy(*prompts):
         store = VariantStore(toy.imagination(Background(prompts)), data.cache, data.codec)
-        score_edited(model, data.held_out, store, report := Report())
+        score_edited(model, data.held_out, store, tmp_path, report := Report())
+        assert report.files["Before and after"].exists()
         return report
 
     report = proxy("blue table", "yellow table")
