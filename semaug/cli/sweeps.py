@@ -67,7 +67,8 @@ class Summary(Callback):
             if not job["failure"] and (metrics := Path(job["folder"], "metrics.json")).exists()
         ]
         if results:
-            report = compare(results, folder)
+            lost = [job["overrides"] for _, job in jobs if job["failure"]]
+            report = compare(results, folder, lost)
             report.used = {"Sweep": counted(len(jobs), "job"), **failed}
             report.write(folder)
             report.show()

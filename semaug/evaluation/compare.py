@@ -31,10 +31,17 @@ class Result:
     metrics: Mapping[str, float]
 
 
-def compare(results: Sequence[Result], folder: Path) -> Report:
-    """Results that differ only in their seeds share a row. Writes every number to results.csv."""
-    labels = dict.fromkeys(label for result in results for label in result.labels)
-    varied = [label for label in labels if len({one.labels.get(label) for one in results}) > 1]
+def compare(
+    results: Sequence[Result], folder: Path, failed: Sequence[Mapping[str, str]] = ()
+) -> Report:
+    """Results that differ only in their seeds share a row. Writes every number to results.csv.
+
+    Args:
+        failed: The labels of those without a result, from which the others must be told too.
+    """
+    every = [*(result.labels for result in results), *failed]
+    labels = dict.fromkeys(label for one in every for label in one)
+    varied = [label for label in labels if len({one.get(label) for one in every}) > 1]
     names = list(dict.fromkeys(name for result in results for name in result.metrics))
     with (
         atomic(folder / "results.csv") as partial,

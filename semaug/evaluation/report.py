@@ -12,6 +12,8 @@ from semaug.store.files import atomic, write_json
 from semaug.words import markdown_table, plain
 
 LISTED = 50
+# With fewer characters to a column, its heading and its figures break up.
+NARROWEST = 11
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Table:
     def shortened(self) -> "Table":
         more = f" (the first {LISTED} of {len(self.rows)})" * (len(self.rows) > LISTED)
         return Table(self.title + more, self.columns, self.rows[:LISTED])
+
+    def within(self, width: int) -> "Table":
+        """Turned on its side, if it has too many columns and that leaves fewer."""
+        if len(self.columns) <= max(width // NARROWEST, len(self.rows) + 1):
+            return self
+        columns, *rows = zip(self.columns, *self.rows, strict=True)
+        return Table(self.title, columns, rows)
 
 
 @dataclass
@@ -57,7 +66,7 @@ class Report:
         console.print()
         for what, how in self.used.items():
             console.print(f"{what}: {how}")
-        for table in self.tables:
+        for table in (table.within(console.width) for table in self.tables):
             columns = [rich.table.Column(name, overflow="fold") for name in table.columns]
             drawn = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
             for row in table.rows:

@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from semaug import SemaugError, load_policy
 from semaug.errors import Rejected
+from semaug.evaluation.report import Table
 from semaug.models.checkpoint import read_checkpoint
 from tests.support import cluster, lerobot
 
@@ -55,10 +56,17 @@ def test_a_sweep_outlives_a_failed_job_and_averages_over_seeds(semaug, brief, tm
     errors = [json.loads((tmp_path / f"sweep/{n}/metrics.json").read_text()) for n in (2, 3)]
     errors = [metrics["action/mae"] for metrics in errors]
     report = (tmp_path / "sweep/report.md").read_text()
-    assert f"| 2 | {fmean(errors):.4g} ± {stdev(errors):.2g} |" in report
+    assert "| data.batch" in report
+    assert f"| 2 | 2 | {fmean(errors):.4g} ± {stdev(errors):.2g} |" in report
     assert "Job 1: A share" in report
     table = csv.DictReader((tmp_path / "sweep/results.csv").read_text().splitlines())
     assert [(int(row["seed"]), float(row["action/mae"])) for row in table] == [*enumerate(errors)]
+
+
+def test_a_table_too_wide_for_the_terminal_is_turned():
+    table = Table("", ["arm", "a", "b"], [["none", "1", "2"]])
+    assert table.within(80) == table
+    assert table.within(30) == Table("", ("arm", "none"), [("a", "1"), ("b", "2")])
 
 
 def test_eval_compares_checkpoints_and_says_when_it_cannot(semaug, brief, tmp_path):
