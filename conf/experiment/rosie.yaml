@@ -24,6 +24,8 @@ rollouts:
     backgrounds: {family: backgrounds}
     cluttered_drawer: {family: cluttered_drawer}
     distractors: {family: distractors}
+preview:
+  episodes: 7 # the families take turns
 hydra:
   sweeper:
     params: # what -m runs

@@ -30,8 +30,7 @@ def ordered(store: VariantStore, episodes: Sequence[Episode]) -> list[Variant]:
     turns = in_turns(store.imagination.recipe, episodes, edits)
     if not (order := [variants[episode][edit] for episode, edit in turns]):
         raise nothing_fits(store.imagination.recipe, episodes)
-    for recipe in idle(store.imagination.recipe, episodes):
-        log.warning("One of augment.recipes fits no episode. %s", recipe.advice())
+    warn_of_idle(store.imagination.recipe, episodes)
     if store.vetoes and not any(variant.key in store.vetoes for variant in order):
         log.warning(
             "No veto names a variant that this run trains on. A variant has another key once "
@@ -57,6 +56,12 @@ def in_turns(
             turns[maker] += 1
     rounds = zip_longest(*(sorted(queues[maker]) for maker in sorted(queues)))
     return [one[2:] for one in chain.from_iterable(rounds) if one]
+
+
+def warn_of_idle(recipe: Recipe, episodes: Sequence[Episode]) -> None:
+    for one in idle(recipe, episodes):
+        kind = one.describe()["name"]
+        log.warning("One of augment.recipes fits no episode. %s: %s", kind, one.advice())
 
 
 def nothing_fits(recipe: Recipe, episodes: Sequence[Episode]) -> SemaugError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from semaug.data.estimate import estimate
 from semaug.data.module import EpisodeDataModule
-from semaug.data.order import in_turns, nothing_fits
+from semaug.data.order import in_turns, nothing_fits, warn_of_idle
 from semaug.data.variants import VariantStore, store_real
 from semaug.data.verdicts import Verdict, read_verdict
 from semaug.episode import Episode, numbers_of
@@ -44,6 +44,7 @@ class Preview:
         edits = [data.imagination.edits(episode) for episode in episodes]
         if not any(edits):
             raise nothing_fits(data.imagination.recipe, data.train)
+        warn_of_idle(data.imagination.recipe, episodes)
         wanted = []
         turns = in_turns(data.imagination.recipe, episodes, edits)
         for place, choices in self._choose(episodes, turns, len(data.train)).items():

@@ -35,7 +35,7 @@ class Only:
     def advice(self) -> str:
         return (
             f"imagine_from takes only whole instructions like {listing(self.tasks)}, with * for "
-            f"any words. If some are, then: {self.recipe.advice()}"
+            f"any words. If that is right, the recipe fits none of those. {self.recipe.advice()}"
         )
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:

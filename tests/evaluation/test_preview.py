@@ -9,6 +9,7 @@ from semaug.data.verdicts import cached_verdicts
 from semaug.evaluation.preview import Preview
 from semaug.imagine.background import Background
 from semaug.imagine.composed import Composed
+from semaug.imagine.mixed import Mixed
 from semaug.imagine.swap import Swap
 from tests.support import toy
 
@@ -33,6 +34,12 @@ def test_episodes_are_chosen_by_their_own_numbers(tmp_path):
     assert [one.source for one in verdicts] == ["toy 11", "toy 7"]
     with pytest.raises(SemaugError, match=r"names 2, but the recipe fits only .*'toy 7'"):
         Preview([2]).make(toy.data(tmp_path, recordings))
+
+
+def test_it_warns_of_a_recipe_in_the_mix_that_fits_nothing(tmp_path, caplog):
+    mix = Mixed([Background("blue table"), Swap("red cbe", "blue cube")])
+    Preview(1).make(toy.data(tmp_path, imagination=toy.imagination(mix)))
+    assert "fits no episode. swap:" in caplog.text
 
 
 def test_the_estimate_says_what_came_from_the_cache(tmp_path):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from semaug import SemaugError
 from semaug.sim import SCENES, make_env
 from semaug.sim.expert import record
+from semaug.sim.kitchen.env import Kitchen
 from semaug.sim.kitchen.families import FAMILIES
 from semaug.sim.kitchen.things import THINGS
 from semaug.store.keys import key_of
@@ -114,6 +116,11 @@ def test_the_test_scenes_are_frozen(kitchen):
             figures = np.hstack(parts)[geoms]
             scenes.append((env.instruction, present, round(float(figures.sum()), 3)))
     assert key_of(scenes, int(env.model.tex_data.sum()) // 10_000)[:12] == "5b388d006cd7"
+
+
+def test_a_mistyped_control_is_refused():
+    with pytest.raises(SemaugError, match="'steps' or 'targets', not 'target'"):
+        Kitchen(control="target")
 
 
 def test_absolute_targets_at_30_hz_need_no_ending():

@@ -62,6 +62,8 @@ class Kitchen(Simulator):
             raise SemaugError(
                 f"env.family is one of {listing(FAMILIES, len(FAMILIES))}, or a list."
             )
+        if control not in ("steps", "targets"):
+            raise SemaugError(f"env.control is 'steps' or 'targets', not {control!r}.")
         self._steps_only = control == "steps"
         self.fps = float(STEPS if self._steps_only else RATE)
         self.shows_goal_last = not self._steps_only
