@@ -1,17 +1,12 @@
-"""`python -m benchmarks.daag [FOLDER]`: the tables and plots of docs/experiments.md.
+"""`python -m benchmarks.daag`: docs/experiments.md's tables and plots, from docs/experiments/."""
 
-They are drawn from each run's figures in docs/experiments/. FOLDER holds finished sweeps, each
-under the name of its experiment, whose figures replace those first.
-"""
-
-import sys
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.runs import PICTURES, Run, by, exactly, keep_all, measured
+from benchmarks.runs import PICTURES, Run, by, exactly, measured
 from semaug.evaluation.curves import Curve, plot_curves
 
 SETTINGS = {"stacking": "Stacking", "room": "Room", "language_table": "Language Table"}
@@ -125,8 +120,7 @@ FIGURES = {
 }
 
 
-def main(folder: str | None = None) -> None:
-    keep_all(folder)
+def main() -> None:
     for name, figure in FIGURES.items():
         if measured(name):
             print(f"\n{figure.__name__}")
@@ -134,4 +128,4 @@ def main(folder: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,6 +1,11 @@
-"""Each run's figures, as docs/experiments/ keeps them."""
+"""Each run's figures, as docs/experiments/ keeps them.
+
+`python -m benchmarks.runs FOLDER` replaces them with those of the finished sweeps in a folder, each
+under the name of its experiment.
+"""
 
 import csv
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -26,9 +31,10 @@ def keep(table: Path) -> None:
         csv.writer(file, lineterminator="\n").writerows([names, *rows])
 
 
-def keep_all(sweeps: str | None) -> None:
-    for table in Path(sweeps).glob("*/results.csv") if sweeps else ():
-        keep(table)
+def tables_in(sweeps: str) -> list[Path]:
+    if not (tables := sorted(Path(sweeps).expanduser().glob("*/results.csv"))):
+        sys.exit(f"Error: {sweeps} holds no finished sweep. Give the folder above their own.")
+    return tables
 
 
 def rounded(cell: str) -> str:
@@ -43,8 +49,16 @@ def measured(name: str) -> list[Run]:
 
 
 def by(key: str, runs: Sequence[Run]) -> Arms:
-    return {run[key]: [one for one in runs if one[key] == run[key]] for run in runs}
+    """A sweep with one value of the key has no column for it."""
+    arms = dict.fromkeys(run.get(key, "") for run in runs)
+    return {arm: [run for run in runs if run.get(key, "") == arm] for arm in arms}
 
 
 def exactly(runs: Sequence[Run], name: str) -> list[float]:
     return [float(run[name]) for run in runs]
+
+
+if __name__ == "__main__":
+    for found in tables_in(*sys.argv[1:]):
+        keep(found)
+        print(f"Replaced {KEPT / found.parent.name}.csv")
