@@ -4,8 +4,9 @@ defaults:
   - kitchen/cloth
 
 data:
+  demonstrations: 700 # 50 of each task, since text takes a CPU up to a minute an episode
   pool:
-    start: 190 # each cloth in each demonstration that is trained on
+    start: 100 # each cloth in each demonstration that is trained on
 hydra:
   sweeper:
     params: # what -m runs
