@@ -43,7 +43,8 @@ recipes:
   distractors:
     imagine_from: pick up the red can
     region: counter
-    prompts: [red cube, red ball, red cup, red sponge, blue cube, green ball, yellow sponge,
-      purple cup, teal bottle, orange cube, pink ball, black cube]
+    prompts: [small red cube, tiny red cube, small red ball, tiny red cup, red sponge,
+      small blue cube, tiny green ball, yellow sponge, tiny purple cube, teal bottle,
+      small pink ball, small black cube]
     count: 6
     variants: 4
