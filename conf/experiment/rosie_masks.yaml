@@ -4,9 +4,9 @@ defaults:
   - kitchen/cloth
 
 data:
-  demonstrations: 700 # 50 of each task, since text takes a CPU up to a minute an episode
+  demonstrations: 700 # 50 of each task
   pool:
-    start: 100 # each cloth in each demonstration that is trained on
+    start: 30 # few, since a search takes a CPU about a minute
 hydra:
   sweeper:
     params: # what -m runs
