@@ -9,7 +9,7 @@ from semaug.data.variants import Outcome, Variant, VariantStore
 from semaug.data.vetoes import VETOED
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError, listing
-from semaug.imagine.base import Recipe
+from semaug.imagine.base import Recipe, advice_of
 from semaug.imagine.mixed import idle, makers
 from semaug.store.keys import seed_of
 
@@ -60,8 +60,7 @@ def in_turns(
 
 def warn_of_idle(recipe: Recipe, episodes: Sequence[Episode]) -> None:
     for one in idle(recipe, episodes):
-        kind = one.describe()["name"]
-        log.warning("One of augment.recipes fits no episode. %s: %s", kind, one.advice())
+        log.warning("One of augment.recipes fits no episode. %s", advice_of(one))
 
 
 def nothing_fits(recipe: Recipe, episodes: Sequence[Episode]) -> SemaugError:

@@ -102,6 +102,11 @@ class Recipe(Protocol):
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted: ...
 
 
+def advice_of(*recipes: Recipe) -> str:
+    """Each one's, after its name."""
+    return " ".join(f"{one.describe()['name']}: {one.advice()}" for one in recipes)
+
+
 def phrases(setting: str, given: str | Iterable[object] | None) -> list[str]:
     """One phrase or a list of them, as a list without blanks or repeats."""
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]

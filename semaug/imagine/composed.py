@@ -7,7 +7,7 @@ from typing import Any
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
-from semaug.imagine.base import Painted, Recipe, edit_of
+from semaug.imagine.base import Painted, Recipe, advice_of, edit_of
 from semaug.imagine.stages import Painter, in_stages, painter
 from semaug.masks.base import Segmenter
 from semaug.store.keys import seed_of
@@ -51,7 +51,7 @@ class Composed:
         return [edit_of(chain, " + ") for chain in dict.fromkeys(chains)]
 
     def advice(self) -> str:
-        advice = " ".join(f"{one.describe()['name']}: {one.advice()}" for one in self.recipes)
+        advice = advice_of(*self.recipes)
         return f"An episode must fit every recipe. {advice}"
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:

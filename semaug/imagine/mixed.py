@@ -8,7 +8,7 @@ from typing import Any
 from semaug.editors.base import Editor
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError
-from semaug.imagine.base import Painted, Recipe
+from semaug.imagine.base import Painted, Recipe, advice_of
 from semaug.imagine.composed import Composed
 from semaug.imagine.only import Only
 from semaug.masks.base import Segmenter
@@ -40,7 +40,7 @@ class Mixed:
         return found
 
     def advice(self) -> str:
-        return " ".join(f"{one.describe()['name']}: {one.advice()}" for one in self.recipes)
+        return advice_of(*self.recipes)
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: Editor) -> Painted:
         recipe = next(
