@@ -15,6 +15,7 @@ class TrainingRecord:
         trained_on, held_out: Recordings, as `recording_of` gives them, in this or any earlier run.
         prompts: All that was painted for this or any earlier run.
         codec: What the training frames went through. Live frames go through it too.
+        jitter: The random changes that every training sample got, in words.
         imagination: The description of the recipe, masks and editor.
         imagined: The imagined share of the last batch.
         dataset: The arguments of `open_dataset`.
@@ -29,6 +30,7 @@ class TrainingRecord:
     held_out: Sequence[str] = ()
     prompts: Sequence[str] = ()
     codec: Codec = field(default_factory=Codec)
+    jitter: Sequence[str] = ()
     imagination: Mapping[str, Any] | None = None
     imagined: float = 0.0
     vetoes: Sequence[str] = ()

@@ -86,9 +86,9 @@ def _settings() -> dict[str, list[str]]:
     """Every key in conf/, with the choices that have it, such as "augment=swap"."""
     known: dict[str, list[str]] = {}
     for path in _files():
-        group = "" if path.parent == CONF else path.parent.name
+        group = "" if path.parent == CONF else path.parent.relative_to(CONF).as_posix()
         content = yaml.load(path.read_bytes(), yaml.CSafeLoader)
-        for key, value in _leaves(content, f"{group}." if group else ""):
+        for key, value in _leaves(content, f"{group.replace('/', '.')}." if group else ""):
             owners = known.setdefault(key, [])
             if group and (value is not None or path.stem != "none"):
                 owners.append(f"{group}={path.stem}")

@@ -1,5 +1,6 @@
 """Crops and colour jitter, which treat real and imagined samples alike."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -39,7 +40,18 @@ class Jitter:
         if self.crop:
             frames = frames.take(y, axis=1).take(x, axis=2)
         brightness, contrast, saturation = rng.uniform(1 - self.colour, 1 + self.colour, 3)
+        if not self.colour:
+            return frames
         mixing = contrast * (saturation * np.eye(3) + (1 - saturation) * GREY)
         affine = brightness * np.column_stack([mixing, np.full(3, 128 * (1 - contrast))])
         stacked = frames.reshape(length * height, width, 3)
         return cv2.transform(stacked, affine).reshape(frames.shape)
+
+    def changes(self) -> list[str]:
+        """What it does to a sample, in words for a report."""
+        amounts = {"crops": self.crop, "colour changes": self.colour}
+        return [f"{what} of up to {100 * most:g}%" for what, most in amounts.items() if most]
+
+    def contents(self) -> Iterator[tuple[str, str]]:
+        """A name and a hash for any files that it reads, which a resumed run must have too."""
+        return iter(())

@@ -80,6 +80,7 @@ class LiveDataModule(EpisodeDataModule):
         yield EPISODES, key_of([episode.actions for episode in self.train])
         yield FRAMES, key_of([[one[2] for one in files.values()] for files in manifest["files"]])
         yield EDITS, key_of(manifest["key"], sorted(self.vetoes))
+        yield from self.jitter.contents()
 
     def samples(self, number: int, rank: int = 0, world: int = 1) -> list[Sample]:
         pool, mix = self._imagined

@@ -205,6 +205,7 @@ class EpisodeDataModule(ResumableData):
         return replace(
             record,
             codec=self.codec,
+            jitter=self.jitter.changes(),
             imagination=self.pool.store.imagination.description if self.pool else None,
             vetoes=sorted(self.vetoes),
             prompts=sorted(set(record.prompts).union(*(one.edit.prompts for one in self.variants))),
@@ -217,6 +218,7 @@ class EpisodeDataModule(ResumableData):
         shards = self._real[: len(self.train)]
         yield FRAMES, key_of([shard.path.stem for shard in shards])
         yield EDITS, key_of([variant.key for variant in self.variants])
+        yield from self.jitter.contents()
 
     def start(self, batches: int, done: int = 0) -> None:
         """Starts making the variants for a run of this length, and waits for the first ones."""

@@ -195,6 +195,8 @@ def describe(record: TrainingRecord) -> dict[str, str]:
     if imagination := record.imagination:
         used |= made_with(imagination, simulated=not dataset and bool(record.env))
         used["Recipe"] += f", {record.imagined:.0%} of each batch"
+    if record.jitter:
+        used["Jitter"] = ", ".join(record.jitter)
     if earlier := record.earlier:
         used["Trained on"] += ", counting those of the model that it started from"
         used["Started from a model"] = "; ".join(f"{a}: {b}" for a, b in earlier.items())

@@ -24,7 +24,7 @@ MAY_DIFFER = (
     *("trainer.enable_progress_bar", "trainer.val_check_interval", "trainer.limit_val_batches"),
     *("trainer.max_steps", "trainer.max_time"),
     # The content of these files is checked in place of their paths, and a live dataset's too.
-    *("data.path", "data.marks", "data.vetoes", "live", "bank"),
+    *("data.path", "data.marks", "data.vetoes", "data.jitter.photos", "live", "bank"),
     # The DataModule checks their product, which is the size of the whole batch.
     *("data.batch_size", "trainer.devices", "trainer.num_nodes"),
 )
