@@ -7,14 +7,15 @@ those in docs/experiments/.
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from statistics import NormalDist, fmean
+from statistics import fmean
 
-from benchmarks.runs import Arms, Run, by, exactly, measured, read, tables_in
+from benchmarks.runs import Arms, Run, by, exactly, in_percent, measured, read, tables_in
+from semaug.evaluation.bootstrap import Estimate, Z, success_rate
+from semaug.evaluation.outcomes import successes
 from semaug.evaluation.rollouts import interval
 from semaug.sim.kitchen.families import FAMILIES
 
 NEW = [family for family in FAMILIES if family != "original"]
-Z = NormalDist().inv_cdf(0.975)
 
 
 def scenes(run: Run, name: str) -> int:
@@ -25,11 +26,13 @@ def scenes(run: Run, name: str) -> int:
 
 
 def cell(runs: Sequence[Run], label: str) -> str:
-    """Over the scenes of all seeds, in percent, with Wilson's 95% interval."""
+    """In percent, with the 95% interval of a bootstrap over seeds and scenes."""
+    if all(letters := [run.get(f"outcomes/{label}", "") for run in runs]):
+        return in_percent(success_rate([successes(letters)]))
+    # Runs that kept no outcomes allow only Wilson's interval, which takes all tries as independent.
     share = fmean(exactly(runs, name := f"success/{label}"))
     tries = sum(scenes(run, name) for run in runs)
-    low, high = interval(round(share * tries), tries)
-    return f"{100 * share:.0f} ({100 * low:.0f} to {100 * high:.0f})"
+    return in_percent(Estimate(share, *interval(round(share * tries), tries)))
 
 
 def by_seed(runs: Sequence[Run]) -> str:

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from semaug.evaluation.bootstrap import Estimate
+
 PICTURES = Path(__file__).parents[1] / "docs/pictures"
 KEPT = PICTURES.with_name("experiments")
 
@@ -58,7 +60,16 @@ def exactly(runs: Sequence[Run], name: str) -> list[float]:
     return [float(run[name]) for run in runs]
 
 
+def in_percent(estimate: Estimate, sign: str = "") -> str:
+    """`sign` is "+" for a difference."""
+    value, low, high = (f"{100 * one:{sign}z.0f}" for one in estimate)
+    return f"{value} ({low} to {high})"
+
+
 if __name__ == "__main__":
     for found in tables_in(*sys.argv[1:]):
+        if found.parent.name == "metaworld":
+            print(f"Skipped {found.parent}. Add it with `python -m benchmarks.metaworld`.")
+            continue
         keep(found)
         print(f"Replaced {KEPT / found.parent.name}.csv")

@@ -13,6 +13,8 @@ from scipy.stats import binomtest
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted, listing
+from semaug.evaluation.bootstrap import success_rate
+from semaug.evaluation.outcomes import FAILURE, SUCCESS, Outcomes, successes
 from semaug.formats.video_writer import write_video
 from semaug.models.policy import Policy
 from semaug.reports.report import Report, Table
@@ -89,38 +91,49 @@ Opener = Callable[[str], closing[Any]]
 
 
 def roll_out(policy: Policy, opener: Opener, plan: Rollouts, folder: Path, report: Report) -> None:
-    """Reports each task's success rate, with its confidence interval."""
-    wins = {label: _wins(policy, opener, label, plan, folder, report) for label in plan.tried}
+    """Reports each task's success rate, with its interval, and saves each scene's outcome."""
+    tried = {label: _try(policy, opener, label, plan, folder, report) for label in plan.tried}
+    means = {
+        label: list(dict.fromkeys(parts))
+        for label, parts in plan.tasks.items()
+        if not isinstance(parts, str | None)
+    }
+    outcomes = Outcomes(plan.scenes, tried, means)
+    outcomes.save(folder)
     rows = []
     for label, given in plan.tasks.items():
+        name, letters = f"success/{label}", outcomes.by_label[label]
+        won, tries = letters.count(SUCCESS), len(letters.split()) * plan.episodes
         if isinstance(given, str | None):
-            parts, task = [label], "Its simulator's, in turn" if given is None else given
+            task = "Its simulator's, in turn" if given is None else given
+            low, high = interval(won, tries)
         else:
-            parts, task = list(dict.fromkeys(given)), f"The mean of {', '.join(given)}"
-        won, tries = sum(wins[one] for one in parts), len(parts) * plan.episodes
-        name, (low, high) = f"success/{label}", interval(won, tries)
+            # The parts share their scenes, so their rollouts aren't independent.
+            task = f"The mean of {', '.join(given)}"
+            _, low, high = success_rate([successes([letters])])
         report.metrics |= {name: won / tries, f"{name}_low": low, f"{name}_high": high}
         rows.append([label, task, f"{won}/{tries}", f"{low:.2f} to {high:.2f}"])
     title = f"Success in simulation, on {counted(plan.episodes, f'fresh {plan.scenes} scene')}"
     report.tables.append(Table(title, ["Task", "Instruction", "Success", "95% interval"], rows))
 
 
-def _wins(
+def _try(
     policy: Policy, opener: Opener, label: str, plan: Rollouts, folder: Path, report: Report
-) -> int:
-    wins = 0
+) -> str:
+    """A letter for each scene's outcome."""
+    letters = ""
     with opener(label) as env:
         for number in progress(range(plan.episodes), f"Rolling out {label}"):
             env.render_mode = "rgb_array_list" if number < plan.videos else None
             success = attempt(policy, env, plan.tried[label], SCENES[plan.scenes] + number)
-            wins += success
+            letters += SUCCESS if success else FAILURE
             if env.render_mode:
                 stem = label if label.isidentifier() else key_of(label)
                 name = f"{stem}_{number}_{'success' if success else 'failure'}.mp4"
                 with atomic(folder / "videos" / name) as partial:
                     write_video(partial, env.render(), env.metadata["render_fps"])
                 report.files["Videos"] = folder / "videos"
-    return wins
+    return letters
 
 
 def interval(wins: int, tries: int) -> tuple[float, float]:
@@ -138,14 +151,14 @@ def recorded_rollouts(policy: Policy, opener: Opener, plan: Rollouts) -> Iterato
     for number, (label, task) in product(range(plan.episodes), plan.tried.items()):
         with opener(label) as env:
             steps = _steps(policy, env, task, SCENES[plan.scenes] + number)
-            seen, actions, successes = zip(*steps, strict=True)
+            seen, actions, succeeded = zip(*steps, strict=True)
         cameras = policy.spec.cameras_among(seen[0]["frames"]).items()
         yield Episode(
             frames={ours: np.stack([one["frames"][its] for one in seen]) for ours, its in cameras},
             actions=np.stack(actions),
             instruction=seen[0]["instruction"],
             state=np.stack([one["state"] for one in seen]) if policy.spec.state_names else None,
-            name="A success" if any(successes) else "A failure",
+            name="A success" if any(succeeded) else "A failure",
         )
 
 

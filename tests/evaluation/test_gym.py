@@ -9,6 +9,7 @@ from gymnasium.spaces import Box
 from semaug import SemaugError
 from semaug.evaluation.evaluate import completed, evaluate
 from semaug.evaluation.gym import Gym, GymAdapter
+from semaug.evaluation.outcomes import Outcomes
 from semaug.evaluation.rollouts import Rollouts, roll_out
 from semaug.record import TrainingRecord
 from semaug.reports.report import Report
@@ -124,7 +125,7 @@ def test_tasks_and_their_simulators_need_labels(settings):
         Rollouts(**settings)
 
 
-def test_a_list_of_labels_is_their_mean_with_an_interval_of_all_their_scenes(model, tmp_path):
+def test_a_list_of_labels_is_their_mean_and_counts_each_scene_once(model, tmp_path):
     def opener(label):
         name = {"lucky": "Lottery-v0", "unlucky": "Blank-v0"}[label]
         gym = Gym(name, max_steps=3, options={"seen": {"a": PICTURE, "state": STATE}})
@@ -133,7 +134,11 @@ def test_a_list_of_labels_is_their_mean_with_an_interval_of_all_their_scenes(mod
     plan = Rollouts({"both": ["lucky", "unlucky"], "lucky": "a", "unlucky": "b"}, 4, videos=0)
     roll_out(model, opener, plan, tmp_path, report := Report())
     assert [report.metrics[f"success/{label}"] for label in plan.tasks] == [0.25, 0.5, 0]
-    assert report.metrics["success/both_high"] == pytest.approx(0.5907, abs=1e-4)
+    # Wilson's interval of eight independent tries would end at 0.59.
+    assert report.metrics["success/both_high"] == pytest.approx(0.617, abs=1e-3)
+    saved = Outcomes.load(tmp_path)
+    assert (sorted(saved.tried["lucky"]), saved.tried["unlucky"]) == (list("FFSS"), "FFFF")
+    assert (saved.scenes, saved.means) == ("test", {"both": ["lucky", "unlucky"]})
 
 
 @pytest.mark.parametrize("mean", [[], ["a", "c"], ["both"], [["a"]], 3])
