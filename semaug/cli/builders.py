@@ -19,7 +19,7 @@ from semaug.errors import SemaugError
 from semaug.formats import open_dataset
 from semaug.formats.name_matching import choose_cameras
 from semaug.imagine.base import Recipe
-from semaug.imagine.composed import Composed
+from semaug.imagine.composed import Composed, Some, Sometimes
 from semaug.imagine.imagination import Imagination
 from semaug.imagine.mixed import Mixed, TaskFilter
 from semaug.imagine.options import phrases
@@ -110,7 +110,16 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
     first: Recipe
     if "recipes" in augment:
         mix = augment["recipes"].items() if isinstance(augment["recipes"], dict) else ()
-        first = Mixed([_part(f"augment.recipes.{name}", one, given) for name, one in mix if one])
+        parts = [_part(f"augment.recipes.{name}", one, given) for name, one in mix if one]
+        if augment["_target_"] == f"{Some.__module__}.Some":
+            first = Some(parts)
+        elif any(isinstance(one, Sometimes) for one in parts):
+            raise SemaugError(
+                "Recipes side by side take turns, and have no chance. Leave it out, or set "
+                f"augment._target_={Some.__module__}.Some to paint them on top of each other."
+            )
+        else:
+            first = Mixed(parts)
     else:
         first = build("augment", without(augment, "seed"), **given)
     more = [_part(f"also.{name}", one, given) for name, one in also.items()]
@@ -123,7 +132,9 @@ def _part(name: str, settings: Any, given: Settings) -> Recipe:
     if settings.get("seed"):
         raise SemaugError(f"Set augment.seed in place of {name}.seed: it serves them all.")
     try:
-        return _only(build(name, without(settings, "seed", "imagine_from"), **given), settings)
+        own = without(settings, "seed", "imagine_from", "chance")
+        recipe, chance = _only(build(name, own, **given), settings), settings.get("chance")
+        return recipe if chance is None else Sometimes(recipe, chance)
     except SemaugError as error:
         raise SemaugError(re.sub(r"augment\.(?!recipes)", f"{name}.", str(error))) from error
 

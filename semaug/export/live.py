@@ -99,6 +99,8 @@ def write_live(
             found = ((one.key, store.vetoes_of(one)) for one in variants if one.key in stored)
             same = {key: vetoes[line] for key, lines in found for line in lines if " " not in line}
             _save_vetoes(folder, same | vetoes)
+        if any("stages" in one for record in records for one in record["variants"]):
+            manifest["format"] = files.WITH_STAGES
         write_json(folder / files.MANIFEST, manifest | {"finished": True}, indent=1)
         looks = Looks(folder, format=reading.get("format"))
         if not any(map(looks.of, looks.train)):
@@ -209,7 +211,7 @@ def _without_bank(folder: Path, vetoes: Vetoes) -> Vetoes:
         one["key"]
         for record in (read_record(folder, number) for number in numbers)
         for one in [*record["bank"], *record["variants"]]
-        if "shelf" in one or one.get("slots")
+        if "shelf" in one or one.get("slots") or "stages" in one
     }
     others = Vetoes({line: note for line, note in vetoes.items() if line not in own})
     others.file = vetoes.file

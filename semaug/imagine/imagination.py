@@ -1,7 +1,8 @@
 """Turns an episode and an edit into an imagined episode."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from semaug.compositing.edited_video import EditedVideo
@@ -12,6 +13,7 @@ from semaug.imagine import gate
 from semaug.imagine.base import Painted, Recipe, edited_of, frames_with, needs_editor, reasons_of
 from semaug.imagine.gate.witness import Witness
 from semaug.imagine.rewording import reworded, trades_of
+from semaug.imagine.stages import Stage, in_stages, left_out_of, single_stages
 from semaug.masks.base import Segmenter
 from semaug.masks.text import TextMasks
 from semaug.store.keys import episode_key, seed_of
@@ -60,24 +62,35 @@ class Imagination:
         """The imagined episode, without the cache. Raises Rejected if the edit fails."""
         return self.accept(episode, edit, self.paint(episode, edit))
 
-    def paint(self, episode: Episode, edit: Edit) -> Painted:
-        return self.recipe.paint(episode, edit, self.masks, self.editor)
+    def paint(self, episode: Episode, edit: Edit, masks: Segmenter | None = None) -> Painted:
+        """`masks` takes the place of its own, as when a cache lies in front of those."""
+        masks, stages = masks or self.masks, self.stages(episode, edit)
+        if all(stage.chance is None for stage in stages):
+            return self.recipe.paint(episode, edit, masks, self.editor)
+        return in_stages(episode, masks, self.editor, stages, partial(self.check, episode))
+
+    def stages(self, episode: Episode, edit: Edit) -> list[Stage]:
+        return single_stages(Stage(self.recipe, edit, episode, needed=False))
+
+    def check(self, episode: Episode, painted: Painted, renamed: Sequence[str] = ()) -> None:
+        """Runs the gate, which may raise Rejected."""
+        # Frames that are painted from different noise are meant to differ.
+        crops = getattr(self.editor, "crops", None) if self.uses_editor else None
+        gate.check(episode, painted, renamed, crops is None or crops.shared_noise, self.witness)
 
     def accept(self, episode: Episode, edit: Edit, painted: Painted) -> Episode:
         """Runs the gate, which may raise Rejected, and gives the imagined episode."""
         _check_result(self.recipe, painted)
         if self.recipe.paints or painted:
-            # Frames that are painted from different noise are meant to differ.
-            crops = getattr(self.editor, "crops", None) if self.uses_editor else None
-            steady = crops is None or crops.shared_noise
-            renamed = [old for old, _ in trades_of(edit)]
-            gate.check(episode, painted, renamed, steady, self.witness)
+            self.check(episode, painted, [old for old, _ in trades_of(edit)])
         provenance = {
             "source": {"name": episode.name, "key": episode_key(episode)},
             "edit": asdict(edit),
             **self.description,
             "unedited": reasons_of(painted),
         }
+        if left_out := left_out_of(painted):
+            provenance["left_out"] = left_out
         stages = (stage for video in edited_of(painted).values() for stage in video.stages())
         if any(stage.kind == "frame" for stage in stages):
             provenance["whole_frame"] = True

@@ -10,14 +10,15 @@ from semaug.editors.base import AnyEditor
 from semaug.episode import Edit, Episode
 from semaug.errors import SemaugError, listing
 from semaug.imagine.base import Painted, Recipe, needs_editor
-from semaug.imagine.composed import Composed, Stage, advice_of
+from semaug.imagine.composed import Composed, advice_of
 from semaug.imagine.options import phrases
+from semaug.imagine.stages import Combining, Stage, in_full
 from semaug.language.rewrite import label
 from semaug.language.task_diff import words
 from semaug.masks.base import Segmenter
 
 
-class Mixed:
+class Mixed(Combining):
     """Several recipes side by side. An episode gets the variants of every recipe that fits it."""
 
     def __init__(self, recipes: Sequence[Recipe]) -> None:
@@ -57,17 +58,11 @@ class Mixed:
             one for one in self.recipes if _unseeded(edit) in map(_unseeded, one.edits(episode))
         )
 
+    def inner(self, stage: Stage) -> list[Stage]:
+        return [stage._replace(recipe=self.maker(stage.worded, stage.edit))]
 
-def single_stages(stage: Stage) -> list[Stage]:
-    """The stages that it comes down to, whose recipes neither compose nor choose among others."""
-    recipe, edit, worded, _ = stage
-    if isinstance(recipe, TaskFilter):
-        return single_stages(stage._replace(recipe=recipe.recipe))
-    if isinstance(recipe, Mixed):
-        return single_stages(stage._replace(recipe=recipe.maker(worded, edit)))
-    if isinstance(recipe, Composed):
-        return [one for part in recipe.stages(worded, edit) for one in single_stages(part)]
-    return [stage]
+    def in_full(self) -> Recipe:
+        return Mixed([*map(in_full, self.recipes)])
 
 
 def makers(recipe: Recipe, episode: Episode) -> Iterable[int]:
@@ -91,7 +86,7 @@ def _unseeded(edit: Edit) -> Edit:
     return replace(edit, seed=0)
 
 
-class TaskFilter:
+class TaskFilter(Combining):
     """Lets a recipe edit only the episodes of some tasks.
 
     Args:
@@ -123,6 +118,12 @@ class TaskFilter:
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: AnyEditor) -> Painted:
         return self.recipe.paint(episode, edit, masks, editor)
+
+    def inner(self, stage: Stage) -> list[Stage]:
+        return [stage._replace(recipe=self.recipe)]
+
+    def in_full(self) -> Recipe:
+        return TaskFilter(in_full(self.recipe), self.tasks)
 
 
 def _spaced(text: str) -> str:

@@ -18,7 +18,7 @@ from semaug.episode import Edit, Episode
 from semaug.errors import Rejected, SemaugError, listing
 from semaug.imagine.base import Painted
 from semaug.imagine.cameras import search
-from semaug.imagine.composed import Stage, edit_of, in_stages
+from semaug.imagine.composed import edit_of
 from semaug.imagine.options import (
     Photos,
     album,
@@ -28,6 +28,7 @@ from semaug.imagine.options import (
     positive,
     protected_names,
 )
+from semaug.imagine.stages import Stage, in_stages
 from semaug.language.base import LLM
 from semaug.language.clutter import cluttered_place
 from semaug.language.phrases import head_noun

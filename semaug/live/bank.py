@@ -240,17 +240,16 @@ class _Surface:
         return self.ground.surface(step, source, self.ground.masks[step], new, self.flat)
 
 
-@dataclass
+@dataclass(eq=False)
 class Borrower:
     """Stands in for a recipe, and paints its edit with bank entries.
 
     Args:
         episode: The episode under the tasks that the edit was planned for.
-        slots: The variant's slots, to which it adds its own.
         turn: Has the entry of this turn painted. None borrows a kept one, if there is any.
 
     Attributes:
-        own, entries: The slots that it has added, and the entry with which it filled each.
+        slots, entries: The slots that it has made, and the entry with which it filled each.
         unjudged: It had an entry painted, which may be to blame if the gate rejects the edit.
     """
 
@@ -258,11 +257,14 @@ class Borrower:
     recipe: Background | Distractors
     episode: Episode
     edit: Edit
-    slots: list[dict[str, Any]]
     turn: int | None = None
-    own: list[dict[str, Any]] = field(default_factory=list)
+    slots: list[dict[str, Any]] = field(default_factory=list)
     entries: list[Record] = field(default_factory=list)
     unjudged: bool = False
+    paints = True
+
+    def describe(self) -> dict[str, Any]:
+        return self.recipe.describe()
 
     def paint(self, episode: Episode, edit: Edit, masks: Segmenter, editor: object) -> Painted:
         if isinstance(self.recipe, Background):
@@ -318,7 +320,6 @@ class Borrower:
         """Adds a slot that the entry fills for now, and returns its number."""
         slot = {"shelf": entry["shelf"], "prompts": prompts, "entry": entry["key"], "pinned": False}
         self.slots.append(slot)
-        self.own.append(slot)
         self.entries.append(entry)
         return len(self.slots) - 1
 

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, cast
@@ -12,14 +14,15 @@ from semaug.editors.base import Inpainter
 from semaug.episode import Edit, Episode
 from semaug.errors import Rejected
 from semaug.imagine.background import Background, Room
-from semaug.imagine.base import Painted, Recipe, edited_of
-from semaug.imagine.composed import Stage, edit_of, in_stages
+from semaug.imagine.base import Recipe
+from semaug.imagine.composed import edit_of
 from semaug.imagine.distractors import Distractors
-from semaug.imagine.mixed import makers, single_stages
+from semaug.imagine.mixed import makers
+from semaug.imagine.stages import LAST, Stage, Staged, in_full, in_stages
 from semaug.live import files
 from semaug.live.bank import Bank, BankLayer, Borrower
 from semaug.live.layers import pack_patch
-from semaug.live.looks import Record
+from semaug.live.looks import ANEW, Record
 from semaug.masks.base import Found, Query, Segmenter
 from semaug.store.frame_cache import decoded
 from semaug.store.keys import key_of
@@ -44,7 +47,9 @@ class Builder:
 
     def __init__(self, folder: Path, store: VariantStore, size: int) -> None:
         self.folder, self.store, self.size = folder, store, size
-        self.imagination = imagination = store.imagination
+        # It is each look that leaves stages out by chance, so a variant stores them all.
+        self.imagination = imagination = copy(store.imagination)
+        imagination.recipe = in_full(imagination.recipe)
         self.bank = Bank(folder, cast(Inpainter, imagination.editor), imagination.description)
 
     def make(self, source: Episode, variants: Sequence[Variant]) -> dict[str, Any]:
@@ -55,27 +60,27 @@ class Builder:
         masks, recipe = _Remembered(self.imagination.masks), self.imagination.recipe
         shelves, entries, growth = set(self.bank.shelves), list[Record](), Counter[str]()
         made: dict[str, Record] = {}
-        tries, settled = Counter[str](), set[str]()
-        planned = zip(variants, recipe.edits(source), makers(recipe, source), strict=False)
+        tries, settled, retried = Counter[str](), set[str](), set[str]()
+        full = self.store.keyed(source, self.imagination.edits(source))
+        planned = zip(full, recipe.edits(source), makers(recipe, source), strict=False)
         for variant, plain, maker in planned:
             # Edits that differ only in what the bank supplies make one variant between them.
             if (kind := key_of(maker, self._unbanked(episode, plain))) in settled:
                 continue
-            record, borrowers = self._variant(episode, variant, masks)
+            record, kept, failed = self._variant(episode, variant, masks)
             tries[kind] += 1
-            if record["rejected"] is None:
-                for borrower in borrowers:
-                    entries += self._stock(borrower, masks, growth)
-                # Patches on top of a bank entry hold it in place, so other entries need others.
-                is_settled = not any(slot["pinned"] for slot in record["slots"])
-            else:
-                is_settled = tries[kind] >= TRIES or not any(one.unjudged for one in borrowers)
-            if is_settled:
+            for borrower in kept:
+                entries += self._stock(borrower, masks, growth)
+            retry = tries[kind] < TRIES and any(one.unjudged for one in failed)
+            # Patches on top of a bank entry hold it in place, so other entries need others.
+            if not retry and not any(slot["pinned"] for slot in record.get("slots", ())):
                 settled.add(kind)
-            # A rejection is forgotten if another try follows it.
-            if kind in made and made[kind]["rejected"] is None:
+            # A failure is forgotten if another try follows it.
+            stays = kind not in retried or record["rejected"] is not None
+            if kind in made and made[kind]["rejected"] is None and stays:
                 made[record["key"]] = made[kind]
             made[kind] = {**record, "recipe": maker}
+            (retried.add if retry else retried.discard)(kind)
         has_slots = any(one.get("slots") for one in made.values())
         return {
             "name": source.name,
@@ -95,15 +100,13 @@ class Builder:
         once = hasattr(editor, "inpaint") and cast(Inpainter, editor).crops.shared_noise
         return once and type(recipe) in (Background, Room, Distractors)
 
-    def _stages(self, episode: Episode, edit: Edit) -> list[Stage]:
-        return single_stages(Stage(self.imagination.recipe, edit, episode, needed=False))
-
     def _unbanked(self, episode: Episode, edit: Edit) -> object:
-        """An edit as its recipe gives it, without the surfaces and rooms that the bank supplies."""
+        """An edit as its recipe gives it, without what the bank or a look's seed supplies."""
         supplied = {
             (stage.edit.region, stage.edit.prompt)
-            for stage in self._stages(episode, edit)
-            if self._is_banked(stage.recipe) and isinstance(stage.recipe, Background)
+            for stage in self.imagination.stages(episode, edit)
+            if stage.name in LAST
+            or (self._is_banked(stage.recipe) and isinstance(stage.recipe, Background))
         }
 
         def rest(part: Edit) -> object:
@@ -115,65 +118,87 @@ class Builder:
 
     def _variant(
         self, episode: Episode, variant: Variant, masks: Segmenter
-    ) -> tuple[Record, list[Borrower]]:
-        """Segments, edits, checks and stores one variant, as `make_variant` does for the cache."""
-        slots: list[dict[str, Any]] = []
-        stages, borrowers, prompts = [], [], []
-        for stage in self._stages(episode, variant.edit):
-            if self._is_banked(stage.recipe):
-                recipe = cast(Background | Distractors, stage.recipe)
-                borrowers.append(Borrower(self.bank, recipe, stage.worded, stage.edit, slots))
-                stage = stage._replace(recipe=cast(Recipe, borrowers[-1]))
-            elif stage.edit.prompt:
-                prompts.append(stage.edit.prompt)
-            stages.append(stage)
-        # Without the bank, the pixels are those of the cache's variant, and so are its vetoes.
-        key, edit = key_of(variant.key, "live") if borrowers else variant.key, asdict(variant.edit)
-        names, made_with = sorted(verdict_names(variant.source)), self.imagination.description
+    ) -> tuple[Record, list[Borrower], list[Borrower]]:
+        """Segments, edits, checks and stores one variant, as `make_variant` does for the cache.
+
+        Returns:
+            Its record, the borrowers whose entries are part of it, and those whose aren't.
+        """
+        imagination = self.imagination
+        stages = [*map(self._borrowing, imagination.stages(episode, variant.edit))]
+        borrowers = _borrowers(stages)
+        # Otherwise the pixels are those of the cache's variant, and so are its vetoes.
+        differs = borrowers or any(map(_varies, stages))
+        key, edit = key_of(variant.key, "live") if differs else variant.key, asdict(variant.edit)
+        names, made_with = sorted(verdict_names(variant.source)), imagination.description
         wider = [line for name in names for line in wider_vetoes(name, made_with, edit)]
         record = {"key": key, "edit": edit, "vetoed_by": [key, *wider], "rejected": None}
         try:
-            painted = in_stages(episode, masks, self.imagination.editor, stages)
-            imagined = self.imagination.accept(episode, variant.edit, painted)
+            check = partial(imagination.check, episode)
+            painted = in_stages(episode, masks, imagination.editor, stages, check)
+            imagined = imagination.accept(episode, variant.edit, painted)
         except Rejected as reason:
-            return record | {"rejected": str(reason)}, borrowers
+            return record | {"rejected": str(reason)}, [], borrowers
         assert imagined.provenance is not None
-        return record | {
-            "prompts": prompts,
-            "tasks": [(0, imagined.instruction), *imagined.later_tasks],
-            "provenance": {
-                name: value
-                for name, value in imagined.provenance.items()
-                if name != "edit" and name not in made_with
-            },
-            "cameras": self._layers(painted, slots),
-            "slots": slots,
-        }, borrowers
+        record["tasks"] = [(0, imagined.instruction), *imagined.later_tasks]
+        record["provenance"] = {
+            name: value
+            for name, value in imagined.provenance.items()
+            if name != "edit" and name not in made_with
+        }
+        kept = _borrowers([stage for stage, _ in painted.kept])
+        return record | self._stored(painted), kept, [one for one in borrowers if one not in kept]
 
-    def _layers(self, painted: Painted, slots: list[dict[str, Any]]) -> dict[str, list[Record]]:
-        """Stores each camera's patches, and pins the slots whose entries show in them."""
-        cameras: dict[str, list[Record]] = {}
-        for camera, video in edited_of(painted).items():
-            layers = cameras[camera] = []
-            for stage in video.stages():
-                reshapes = stage.spill is not None
-                how = {"soft": stage.found.estimated and not reshapes, "reshapes": reshapes}
-                if stage.layers and isinstance(layer := stage.layers[0], BankLayer):
-                    layers.append({**layer.record, **how})
-                    continue
-                # The place that an object leaves is filled with the surface that lies under it.
-                if reshapes or stage.kind != "object":
-                    for number in (number for one in layers for number in one.get("slots", ())):
-                        slots[number]["pinned"] = True
-                name = files.save(self.folder, "patches", ".bin", files.joined(_patches(stage)))
-                layers.append({"type": "patches", "file": name, "kind": stage.kind, **how})
-        return cameras
+    def _borrowing(self, stage: Stage) -> Stage:
+        if not self._is_banked(stage.recipe):
+            return stage
+        recipe = cast(Background | Distractors, stage.recipe)
+        borrower = Borrower(self.bank, recipe, stage.worded, stage.edit)
+        return stage._replace(recipe=cast(Recipe, borrower))
+
+    def _stored(self, painted: Staged) -> dict[str, Any]:
+        """A variant's prompts, slots, stages and layers. It writes the files of its patches."""
+        kept = [(stage, edited) for stage, edited in painted.kept if edited]
+        staged = any(_varies(stage) for stage, _ in kept)
+        slots: list[dict[str, Any]] = []
+        stages: list[dict[str, Any]] = []
+        cameras: dict[str, list[dict[str, Any]]] = {}
+        for number, (stage, edited) in enumerate(kept):
+            own = {"stage": number} if staged else {}
+            for camera, video in edited.items():
+                layers = cameras.setdefault(camera, [])
+                for part in video.stages()[len(layers) :]:
+                    layer = self._layer(part, len(slots)) | own
+                    # The place that an object leaves is filled with the surface that lies under it.
+                    if layer["type"] == "patches" and (layer["reshapes"] or part.kind != "object"):
+                        for place in (place for one in layers for place in one.get("slots", ())):
+                            slots[place]["pinned"] = True
+                        for earlier in stages:
+                            earlier["chance"] = 1.0
+                    layers.append(layer)
+            slots += [slot | own for one in _borrowers([stage]) for slot in one.slots]
+            prompt = None if isinstance(stage.recipe, Borrower) else stage.edit.prompt
+            stages.append({"name": stage.name, "chance": stage.chance or 1.0, "prompt": prompt})
+        prompts = [stage["prompt"] for stage in stages if stage["prompt"]]
+        stored = {"prompts": prompts, "cameras": cameras, "slots": slots}
+        return stored | {"stages": stages} if staged else stored
+
+    def _layer(self, stage: EditedVideo, first_slot: int) -> dict[str, Any]:
+        reshapes, layer = stage.spill is not None, stage.layers[0] if stage.layers else None
+        how = {"soft": stage.found.estimated and not reshapes, "reshapes": reshapes}
+        if isinstance(layer, BankLayer):
+            return {**layer.record, **how, "slots": [first_slot + n for n in layer.record["slots"]]}
+        for name, kind in ANEW.items():
+            if isinstance(layer, kind):
+                return {"type": name, "settings": asdict(layer), **how}
+        name = files.save(self.folder, "patches", ".bin", files.joined(_patches(stage)))
+        return {"type": "patches", "file": name, "kind": stage.kind, **how}
 
     def _stock(self, borrower: Borrower, masks: Segmenter, growth: Counter[str]) -> list[Record]:
         """Adds entries to the borrower's shelf, judged on its episode, whose masks have passed."""
         recipe, edit, added = borrower.recipe, borrower.edit, []
         prompts = [*chain(*recipe.offered)] if isinstance(recipe, Distractors) else recipe.prompts
-        for slot, first in zip(borrower.own, borrower.entries, strict=True):
+        for slot, first in zip(borrower.slots, borrower.entries, strict=True):
             shelf = slot["shelf"]
             turns = ((prompt, turn) for turn in count() for prompt in prompts)
             wanted = islice(turns, max(self.size, len(prompts)))
@@ -184,12 +209,13 @@ class Builder:
                     continue
                 alone = Edit(edit.region, prompt, edit.instruction, edit.protect, edit.seed)
                 alone = edit_of([alone], ", ") if edit.parts else alone
-                judge = Borrower(self.bank, recipe, borrower.episode, alone, [], turn)
+                judge = Borrower(self.bank, recipe, borrower.episode, alone, turn)
                 entry = {"key": key, "shelf": shelf, "prompt": prompt, "rejected": None}
                 try:
-                    painted = judge.paint(judge.episode, alone, masks, None)
+                    stage = Stage(cast(Recipe, judge), alone, judge.episode, needed=True)
+                    painted = in_stages(judge.episode, masks, self.imagination.editor, [stage])
                     self.imagination.accept(judge.episode, alone, painted)
-                    entry["cameras"] = self._layers(painted, judge.slots)
+                    entry["cameras"] = self._stored(painted)["cameras"]
                 except Rejected as reason:
                     entry["rejected"] = str(reason)
                 entry = {**(judge.entries[0] if judge.entries else {}), **entry}
@@ -197,6 +223,15 @@ class Builder:
                 added.append(self.bank.entries[key])
                 growth[shelf] += 1
         return added
+
+
+def _borrowers(stages: Sequence[Stage]) -> list[Borrower]:
+    return [stage.recipe for stage in stages if isinstance(stage.recipe, Borrower)]
+
+
+def _varies(stage: Stage) -> bool:
+    """Whether a look's seed decides anything about it, beside its bank entries."""
+    return stage.chance is not None or stage.name in LAST
 
 
 def _patches(stage: EditedVideo) -> Iterator[bytes]:

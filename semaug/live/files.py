@@ -19,7 +19,8 @@ from semaug.errors import SemaugError
 from semaug.store.files import atomic, read_json
 from semaug.video import Mask, Pixels
 
-FORMAT = 1
+# A dataset gets the second only if a variant has `stages`, which earlier readers would misread.
+FORMAT, WITH_STAGES = 1, 2
 MANIFEST, VETOES = "live.json", "vetoes.txt"
 # A process keeps about this many bytes of the bank's pictures decoded.
 KEPT_BYTES = 2**27
@@ -37,7 +38,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         )
     with readable(folder / MANIFEST):
         manifest = dict(read_json(folder / MANIFEST))
-        if manifest["format"] != FORMAT:
+        if manifest["format"] not in (FORMAT, WITH_STAGES):
             raise SemaugError(f"{folder} is from a later version of semaug. Upgrade to read it.")
     return manifest
 

@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from semaug.compositing.light import Light
 from semaug.compositing.matte import outlined
+from semaug.compositing.moved_camera import MovedCamera
 from semaug.episode import Edit, Episode, numbers_of
 from semaug.errors import SemaugError, ranges
 from semaug.formats import open_dataset
 from semaug.formats.base import Format
+from semaug.imagine.composed import absent_by_chance
 from semaug.imagine.rewording import reworded
 from semaug.live import files
 from semaug.live.edges import lay
@@ -32,6 +35,8 @@ from semaug.video import Frames, Mask, Pixels, Video
 Record = Mapping[str, Any]
 # Any whole number, or several, such as an epoch and a sample's index.
 Draw = int | Sequence[int]
+# The types of layer that store no pixels, since a look's seed chooses them anew.
+ANEW: dict[str, type[Light | MovedCamera]] = {"light": Light, "viewpoint": MovedCamera}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,8 @@ class Look:
     Attributes:
         variant: The stored variant, which names the masks, the patches and the tasks.
         entries: The bank entry that fills each of the variant's slots.
+        seed: Chooses its light and its viewpoint. 0 gives those that the gate judged.
+        absent: The numbers of the variant's stages that it leaves out.
     """
 
     folder: Path
@@ -48,16 +55,19 @@ class Look:
     variant: Record = field(repr=False)
     entries: Sequence[Record] = field(repr=False)
     made_with: Record = field(repr=False)
+    seed: int = 0
+    absent: frozenset[int] = frozenset()
 
     @property
     def key(self) -> str:
-        """Names its variant. Looks with the same key differ only in their bank entries."""
+        """Names its variant. Looks with the same key have the same masks, patches and tasks."""
         return str(self.variant["key"])
 
     @property
     def prompt(self) -> str:
         """All that is painted, in words."""
-        prompts = [*(entry["prompt"] for entry in self.entries), *self.variant["prompts"]]
+        prompts = [stage["prompt"] for stage in self._stages] or self.variant["prompts"]
+        prompts = [*(entry["prompt"] for entry in self._shown_entries), *filter(None, prompts)]
         return ", ".join(prompts) or self.task(0)
 
     @property
@@ -68,10 +78,15 @@ class Look:
     @property
     def provenance(self) -> dict[str, Any]:
         """Its source, edit, models and seeds (rule 8)."""
-        bank = [{name: one[name] for name in ("key", "prompt", "seed")} for one in self.entries]
-        return {**self.variant["provenance"], "edit": self.variant["edit"], **self.made_with} | {
-            "bank": bank
-        }
+        names = ("key", "prompt", "seed")
+        told = {**self.variant["provenance"], "edit": self.variant["edit"], **self.made_with}
+        told["bank"] = [{name: one[name] for name in names} for one in self._shown_entries]
+        if stages := self._stages:
+            told["look"] = {"seed": self.seed, "stages": [stage["name"] for stage in stages]}
+        layers = (layer for camera in self.variant["cameras"] for layer in self._layers(camera))
+        if not any(layer["type"] in ANEW or layer.get("kind") == "frame" for layer in layers):
+            told.pop("whole_frame", None)
+        return told
 
     @property
     def prompts(self) -> set[str]:
@@ -98,7 +113,10 @@ class Look:
                 f"{(*shape[1:], 3)}, and not {frame.dtype} {frame.shape}. Resize it afterwards."
             )
         recorded, drawn = np.ascontiguousarray(frame), frame.copy()
-        for layer in self.variant["cameras"].get(camera, ()):
+        for layer in self._layers(camera):
+            if layer["type"] in ANEW:
+                drawn = self._anew(layer).draw(step, drawn)
+                continue
             if layer["type"] == "patches":
                 if patch := read_patch(self._path(layer["file"]), step):
                     window, pixels, mask = patch
@@ -121,11 +139,11 @@ class Look:
 
     def painted(self, camera: str, step: int) -> Mask:
         """The pixels (H, W) that `apply` may change, but for a soft edge."""
-        return self._covered(camera, step, self.variant["cameras"].get(camera, ()))
+        return self._covered(camera, step, self._layers(camera))
 
     def reshaped(self, camera: str, step: int) -> Mask | None:
         """Where (H, W) the scene has another shape, so that recorded depth is false, or None."""
-        layers = [one for one in self.variant["cameras"].get(camera, ()) if one["reshapes"]]
+        layers = [one for one in self._layers(camera) if one["reshapes"]]
         return self._covered(camera, step, layers) if layers else None
 
     def shown(self, episode: Episode) -> Episode:
@@ -148,11 +166,32 @@ class Look:
         """As `shown`, but slower, and with the other columns too, whose texts are reworded."""
         return replace(self.shown(episode), origin=reworded(episode, self.edit).origin)
 
+    @property
+    def _stages(self) -> list[Record]:
+        return [one for n, one in enumerate(self.variant.get("stages", ())) if n not in self.absent]
+
+    @property
+    def _shown_entries(self) -> Sequence[Record]:
+        if not self.absent:
+            return self.entries
+        filled = zip(self.variant["slots"], self.entries, strict=True)
+        return [entry for slot, entry in filled if slot["stage"] not in self.absent]
+
+    def _layers(self, camera: str) -> list[Record]:
+        layers = self.variant["cameras"].get(camera, ())
+        return [layer for layer in layers if layer.get("stage") not in self.absent]
+
+    def _anew(self, layer: Record) -> Light | MovedCamera:
+        settings = layer["settings"]
+        return ANEW[layer["type"]](**{**settings, "seed": settings["seed"] ^ self.seed})
+
     def _covered(self, camera: str, step: int, layers: Sequence[Record]) -> Mask:
         shape = self._shape(camera, step)
         covered = np.zeros(shape[1:], bool)
         for layer in layers:
-            if layer["type"] == "things":
+            if layer["type"] in ANEW:
+                covered[:] = True
+            elif layer["type"] == "things":
                 covered |= self._things(layer, shape).covered(step)
             elif layer["type"] == "surface":
                 covered |= Ground.read(self.folder, layer["ground"], shape).masks[step]
@@ -269,7 +308,11 @@ class Looks:
         variants = [variant for variant in variants if variant["recipe"] == recipe]
         variant = variants[rng.integers(len(variants))]
         options = map(self.options, variant["slots"])
-        return self.look(episode, variant, [one[rng.integers(len(one))] for one in options])
+        look = self.look(episode, variant, [one[rng.integers(len(one))] for one in options])
+        if "stages" not in variant:
+            return look
+        absent = absent_by_chance([stage["chance"] for stage in variant["stages"]], rng)
+        return replace(look, seed=int(rng.integers(2**32)), absent=absent)
 
     def of(self, episode: int) -> list[Look]:
         """One look for each of the episode's variants that are kept and not vetoed."""
@@ -364,7 +407,9 @@ class _Drawn:
         return np.stack([self.look.apply(self.camera, step, frame) for step, frame in frames])
 
     def fingerprint(self) -> str:
-        return " ".join([self.look.key, self.camera, *(one["key"] for one in self.look.entries)])
+        look = self.look
+        drawn = [f"{look.seed} {sorted(look.absent)}"] * ("stages" in look.variant)
+        return " ".join([look.key, self.camera, *(one["key"] for one in look.entries), *drawn])
 
 
 def _plain(*draws: Draw) -> list[list[int]]:

@@ -46,7 +46,7 @@ def count_edits(outcomes: Sequence[Outcome], cache: Cache, report: Report) -> No
     verdicts = (read_verdict(cache, outcome.variant.key) for outcome in kept)
     report.tables += rejection_tables(
         [(one.variant.edit.instruction, one.rejected) for one in outcomes],
-        [verdict.unedited for verdict in verdicts if verdict],
+        [gaps(verdict.unedited, verdict.left_out) for verdict in verdicts if verdict],
     )
 
 
@@ -60,15 +60,22 @@ def judged(verdicts: Sequence[Verdict]) -> Report:
     used = {what: "; ".join(sorted(hows)) for what, hows in makers.items()}
     used["Gate"] = f"kept {len(kept)} of {counted(len(verdicts), 'variant')}"
     results = [(verdict.edit["instruction"], verdict.rejected) for verdict in verdicts]
-    return Report(used, tables=rejection_tables(results, [verdict.unedited for verdict in kept]))
+    missing = [gaps(verdict.unedited, verdict.left_out) for verdict in kept]
+    return Report(used, tables=rejection_tables(results, missing))
+
+
+def gaps(unedited: Mapping[str, str], left_out: Mapping[str, str]) -> dict[str, str]:
+    """What a kept variant lacks, with the reasons."""
+    cameras = {f"{camera} unedited": why for camera, why in unedited.items()}
+    return cameras | {f"without {recipe}": why for recipe, why in left_out.items()}
 
 
 def rejection_tables(
-    results: Sequence[tuple[str, str | None]], unedited: Sequence[Mapping[str, str]]
+    results: Sequence[tuple[str, str | None]], missing: Sequence[Mapping[str, str]]
 ) -> list[Table]:
-    """Takes each variant's task and reason for rejection, and the cameras left unedited."""
+    """Takes each variant's task and reason for rejection, and each kept one's `gaps`."""
     problems = Counter(("rejected", why) for _, why in results if why is not None)
-    problems.update((f"{name} unedited", why) for one in unedited for name, why in one.items())
+    problems.update(gap for one in missing for gap in one.items())
     rows = [[what, why, str(count)] for (what, why), count in problems.most_common()]
     tables = [Table("Edits left out", ["What", "Why", "Variants"], rows)] if rows else []
     tried = Counter(task for task, _ in results)

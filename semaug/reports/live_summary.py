@@ -13,7 +13,7 @@ from semaug.live import Look, Looks
 from semaug.live.looks import Record
 from semaug.masks.track import Track
 from semaug.reports.contact_sheet import save_sheet
-from semaug.reports.edit_summary import EPISODES, rejection_tables
+from semaug.reports.edit_summary import EPISODES, gaps, rejection_tables
 from semaug.reports.report import Report, Table
 from semaug.reports.variant_video import Limits, VariantVideo, film
 from semaug.utils.wording import made_with
@@ -51,9 +51,10 @@ def count_looks(looks: Looks, report: Report) -> None:
     if looks.bank:
         report.used["Bank"] = f"{kept} kept, {len(looks.bank) - kept} rejected"
     report.used["Disk"] = f"{decimal(size)}, beside the source's {decimal(source)}"
+    made = [one["provenance"] for one in variants if one["key"] in usable]
     report.tables += rejection_tables(
         [(one["edit"]["instruction"], why) for one, why in zip(variants, reasons, strict=True)],
-        [one["provenance"]["unedited"] for one in variants if one["key"] in usable],
+        [gaps(one["unedited"], one.get("left_out", {})) for one in made],
     )
     keys = {entry["key"] for entry in looks.usable_entries}
     left_out = (one for key, one in looks.bank.items() if key not in keys)
@@ -75,7 +76,7 @@ def draw_looks(looks: Looks, path: Path) -> None:
     rows = []
     for number in [number for number in looks.train if looks.of(number)][:EPISODES]:
         drawn = filter(None, (looks.pick(number, draw) for draw in range(4 * LOOKS)))
-        different = list({look.prompt: look for look in drawn}.values())[:LOOKS]
+        different = list({(look.prompt, look.seed): look for look in drawn}.values())[:LOOKS]
         rows += [episode := looks.episodes[number], *(look.shown(episode) for look in different)]
     save_sheet(rows, path)
 
@@ -149,6 +150,7 @@ def _verdict(looks: Looks, record: Record, judged: Record, title: str | None) ->
         unedited=judged.get("provenance", {}).get("unedited", {}),
         mask_seconds=None,
         edit_seconds=0.0,
+        left_out=judged.get("provenance", {}).get("left_out", {}),
     )
 
 

@@ -6,6 +6,7 @@ from time import perf_counter
 
 from semaug.errors import Rejected
 from semaug.imagine.base import Painted, edited_of, reasons_of
+from semaug.imagine.stages import composited, left_out_of
 from semaug.masks.cached import CachedMasks
 from semaug.store.codec import Codec
 from semaug.store.files import clear_partials
@@ -37,12 +38,11 @@ def make_variant(
     try:
         # Segment, then edit. The recipe takes both steps, since it knows which regions it needs.
         # The built-in ones segment with `cameras.search`, and edit with `adapter.edit_clips`.
-        painted = imagination.recipe.paint(source, edit, masks, imagination.editor)
+        painted = imagination.paint(source, edit, masks)
         on_painted()
 
         # Composite: only the pixels within the masks are taken from the editor (rule 2).
-        edited = {camera: video.composited() for camera, video in edited_of(painted).items()}
-        painted = {**painted, **edited}
+        painted = composited(painted)
 
         # Check: the gate raises Rejected unless the result is fit to train on (rule 6).
         imagined = imagination.accept(source, edit, painted)
@@ -74,5 +74,6 @@ def make_variant(
         unedited=reasons_of(painted),
         mask_seconds=None if masks.reused else masks.seconds,
         edit_seconds=seconds - masks.seconds,
+        left_out=left_out_of(painted),
     ).save(cache)
     return Outcome(variant, rejected, fresh=True)

@@ -1,6 +1,6 @@
 """What the cache knows of each variant that was tried, kept or not."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from semaug.errors import SemaugError, listing
@@ -22,6 +22,7 @@ class Verdict:
         unedited: Why a camera kept its frames, by its name.
         mask_seconds: None if any of its masks came from the cache.
         edit_seconds: For painting, the gate and encoding.
+        left_out: Why a recipe that the variant can do without has failed, by its name.
     """
 
     key: str
@@ -36,6 +37,7 @@ class Verdict:
     unedited: dict[str, str]
     mask_seconds: float | None
     edit_seconds: float
+    left_out: dict[str, str] = field(default_factory=dict)
 
     @property
     def recipes(self) -> list[str]:

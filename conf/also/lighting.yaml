@@ -1,0 +1,2 @@
+defaults:
+  - /augment@lighting: lighting

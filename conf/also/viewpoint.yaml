@@ -1,0 +1,2 @@
+defaults:
+  - /augment@viewpoint: viewpoint
