@@ -10,29 +10,24 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.runs import Arms, Run, by, exactly, in_percent, measured, read, tables_in
-from semaug.evaluation.bootstrap import Estimate, Z, success_rate
+from semaug.evaluation.bootstrap import Estimate, success_rate
 from semaug.evaluation.outcomes import successes
-from semaug.evaluation.rollouts import interval
 from semaug.sim.kitchen.families import FAMILIES
 
 NEW = [family for family in FAMILIES if family != "original"]
 
 
-def scenes(run: Run, name: str) -> int:
-    """How many were tried, which follows from the far end of Wilson's interval."""
-    share = float(run[name])
-    end = float(run[f"{name}_{'high' if share < 0.5 else 'low'}"])
-    return round(Z**2 * end * (1 - end) / (share - end) ** 2)
-
-
 def cell(runs: Sequence[Run], label: str) -> str:
-    """In percent, with the 95% interval of a bootstrap over seeds and scenes."""
+    """In percent, with the 95% interval of a bootstrap over seeds and scenes.
+
+    Runs that kept no outcomes show their lowest and highest seed, and one run its own interval.
+    """
+    shares = exactly(runs, name := f"success/{label}")
+    if len(runs) == 1:
+        return in_percent(Estimate(*(float(runs[0][name + end]) for end in ("", "_low", "_high"))))
     if all(letters := [run.get(f"outcomes/{label}", "") for run in runs]):
         return in_percent(success_rate([successes(letters)]))
-    # Runs that kept no outcomes allow only Wilson's interval, which takes all tries as independent.
-    share = fmean(exactly(runs, name := f"success/{label}"))
-    tries = sum(scenes(run, name) for run in runs)
-    return in_percent(Estimate(share, *interval(round(share * tries), tries)))
+    return in_percent(Estimate(fmean(shares), min(shares), max(shares)))
 
 
 def by_seed(runs: Sequence[Run]) -> str:

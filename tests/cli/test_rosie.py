@@ -8,14 +8,12 @@ import pytest
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-from benchmarks.rosie import cell
 from semaug import SemaugError
 from semaug.cli.builders import build_imagination
 from semaug.cli.configs import CONF
 from semaug.cli.instantiate import build
 from semaug.cli.prompt_files import with_prompt_files
 from semaug.episode import Episode
-from semaug.evaluation.rollouts import interval
 from semaug.models.checkpoint import read_checkpoint
 from semaug.sim.kitchen.families import FAMILIES
 from semaug.store.shards import Shard
@@ -122,16 +120,6 @@ def test_a_sweep_pretrains_once_and_goes_on_from_that(semaug, tmp_path, capsys):
     for other in ("pretraining.trainer.max_steps=3", "data.batch_size=4"):
         with pytest.raises(SystemExit, match="pretrained holds a run that differs"):
             semaug("train", "run", *tiny, other)
-
-
-@pytest.mark.parametrize(
-    ("wins", "tries", "shown"),
-    [(0, 1, "0 (0 to 66)"), (50, 50, "100 (96 to 100)"), (175, 350, "50 (46 to 54)")],
-)
-def test_the_tables_pool_as_many_scenes_as_two_seeds_tried(wins, tries, shown):
-    figures = zip(("", "_low", "_high"), (wins / tries, *interval(wins, tries)), strict=True)
-    run = {f"success/sink{end}": f"{figure:.4f}" for end, figure in figures}
-    assert cell([run, run], "sink") == shown
 
 
 def test_masks_from_text_are_all_that_their_arm_changes():

@@ -88,3 +88,9 @@ def test_a_sweeps_table_and_the_kitchens_resample_seeds_and_scenes(tmp_path):
     (tmp_path / "0/outcomes.json").unlink()
     results[0] = Result(tmp_path / "0", {"seed": "0"}, {"success/seen": 0.5})
     assert compare(results, tmp_path).tables[0].rows == [["3", "0.5 ± 0"]]
+
+
+def test_kitchen_runs_without_outcomes_show_their_seeds_range_and_one_its_own_interval():
+    ends = {"success/sink_low": "0.6", "success/sink_high": "0.99"}
+    runs = [{"success/sink": share, **ends} for share in ("0.9", "0.7", "0.86")]
+    assert (cell(runs, "sink"), cell(runs[:1], "sink")) == ("82 (70 to 90)", "90 (60 to 99)")
