@@ -28,6 +28,7 @@ SIDE = 256
 CONTACT, AMBIENT = 0.55, 0.4
 # In levels of 255, how far a new thing must differ from the table to be cut out of it.
 DISTINCT = 18
+_COLOURS = np.eye(3, 4, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,15 +109,8 @@ class Inserts:
     def draw(self, step: int, frame: Pixels) -> Pixels:
         """Draws in place, the farthest first."""
         for thing, window in self.shown(step):
-            seen = thing.sprite.placed(thing.site, step, window)
-            if self.blur:
-                seen = cv2.GaussianBlur(seen, (0, 0), self.blur)
-            taken = cv2.cvtColor(cv2.extractChannel(seen, 3), cv2.COLOR_GRAY2RGB)
-            colour = cv2.transform(
-                seen, np.eye(3, 4, dtype=np.float32) * thing.light[step, :, None]
-            )
-            grain = _grain(step, len(seen), seen.shape[1]) * cv2.min(colour, 20) * (self.grain / 20)
-            frame[window] = cv2.convertScaleAbs(frame[window] * (1 - taken) + colour + grain)
+            seen = softened(thing.sprite.placed(thing.site, step, window), self.blur)
+            frame[window] = stamped(frame[window], seen, thing.light[step], self.grain, step)
         return frame
 
     def shown(self, step: int) -> Iterator[tuple[Insert, Window]]:
@@ -133,6 +127,18 @@ class Inserts:
                 mask[window] |= sprite.placed(site, step, window, sprite.opacity) > 0.5
             track[step] = mask & clip.masks[step]
         return track
+
+
+def softened(seen: Floats, blur: float) -> Floats:
+    return cv2.GaussianBlur(seen, (0, 0), blur) if blur else seen
+
+
+def stamped(under: Pixels, seen: Floats, light: Floats, grain: float, step: int) -> Pixels:
+    """A part of a frame (H, W, 3), with a placed sprite (H, W, 4) on it in this light (3,)."""
+    taken = cv2.cvtColor(cv2.extractChannel(seen, 3), cv2.COLOR_GRAY2RGB)
+    colour = cv2.transform(seen, _COLOURS * light[:, None])
+    noise = _grain(step, len(seen), seen.shape[1]) * cv2.min(colour, 20) * (grain / 20)
+    return cv2.convertScaleAbs(under * (1 - taken) + colour + noise)
 
 
 def insert(editor: Inpainter, clips: Sequence[Clip], change: Change) -> list[Painting]:

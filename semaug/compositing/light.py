@@ -53,7 +53,7 @@ class Light:
         gain = cv2.resize(grid, frame.shape[1::-1])
         gain = cv2.multiply(gain, cv2.LUT(brightest, contrast), scale=1 / ONE)
         if self.faithful:
-            gain = gain.clip(*(np.uint8(ONE * limit) for limit in FAITHFUL))
+            gain = cv2.min(cv2.max(gain, int(ONE * FAITHFUL[0])), int(ONE * FAITHFUL[1]))
         # A pixel's channels share one gain that clips none of them, or orange would turn yellow.
         gain = cv2.min(gain, cv2.LUT(brightest, _CEILING))
         pairs = zip(channels, cast, strict=True)

@@ -33,12 +33,9 @@ class Jitter:
     def __call__(self, frames: Pixels, rng: np.random.Generator) -> Pixels:
         """Changes all of a camera's frames (T, H, W, 3) alike, or it would look like motion."""
         length, height, width, _ = frames.shape
-        y, x = (
-            np.clip(np.arange(side) + round(side * rng.uniform(-self.crop, self.crop)), 0, side - 1)
-            for side in (height, width)
-        )
-        if self.crop:
-            frames = frames.take(y, axis=1).take(x, axis=2)
+        for axis, side in ((1, height), (2, width)):
+            if shift := round(side * rng.uniform(-self.crop, self.crop)):
+                frames = frames.take(np.arange(shift, side + shift), axis, mode="clip")
         brightness, contrast, saturation = rng.uniform(1 - self.colour, 1 + self.colour, 3)
         if not self.colour:
             return frames

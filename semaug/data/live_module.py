@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from semaug.formats.video_reader import keeping_open
 from semaug.gripper import landmarks
 from semaug.live import Look, Looks
 from semaug.live.files import episode_file
+from semaug.live.memo import NO_MEMO, Memo
 from semaug.record import TrainingRecord
 from semaug.store.codec import Codec
 from semaug.store.keys import key_of
@@ -27,6 +29,9 @@ from semaug.variants.shares import Mix, Shares
 from semaug.variants.vetoes import VETOED
 from semaug.video import Pixels
 from semaug.windows import Window
+
+# A worker keeps this many bytes of a small dataset's frames, and as many of their masks and light.
+KEPT_BYTES = 2**28
 
 log = logging.getLogger(__name__)
 
@@ -128,21 +133,53 @@ class LiveBatches(BatchDataset):
         super().__init__(window, cameras, jitter)
         self.looks, self.codec = looks, codec
         self._landmarks: dict[int, NDArray[np.intp]] = {}
+        self._retold: dict[tuple[int, str], Episode] = {}
+        self._picked: tuple[Sample, Look] | None = None
+        sizes = [(one["steps"], one["sizes"]) for one in looks.records.values()]
+        decoded = sum(3 * steps * prod(size[name]) for steps, size in sizes for name in cameras)
+        # Of a larger dataset, too few samples would meet anything that was kept.
+        room = KEPT_BYTES if decoded <= KEPT_BYTES else 0
+        self._frames, self._layers = Memo(room), Memo(room)
 
     def episode(self, sample: Sample) -> Episode:
+        """The source episode, under the tasks of the sample's look. `frames` draws that look."""
         episode = self.looks.episodes[number := int(sample.path.stem)]
         if not sample.imagined:
             return episode
-        assert sample.seed is not None
-        look = self.looks.pick(number, sample.seed)
-        assert look is not None
-        return look.shown(episode)
+        if (key := (number, (look := self._look(sample)).key)) not in self._retold:
+            (_, first), *later = look.tasks
+            self._retold[key] = replace(episode, instruction=first, later_tasks=tuple(later))
+        return self._retold[key]
 
     def frames(self, sample: Sample, episode: Episode, camera: str, steps: list[int]) -> Pixels:
         """Enforces rule 3: both halves are decoded from the source, and pass through one codec."""
-        with keeping_open():
-            frames = episode.video(camera).read(steps)
-        return np.stack([self.codec.as_trained_on(one, self.window.image_size) for one in frames])
+        video, name = episode.video(camera), (sample.path.stem, camera)
+        look = self._look(sample) if sample.imagined else None
+        read: list[Pixels] = []
+
+        def decoded(place: int) -> Pixels:
+            if not read:
+                with keeping_open():
+                    read.extend(video.read(steps))
+            return read[place].copy()
+
+        def finished(place: int) -> Pixels:
+            frame = self._frames.get((name, steps[place]), decoded, place)
+            if look:
+                frame = look.apply(camera, steps[place], frame, self._layers)
+            return self.codec.as_trained_on(frame, self.window.image_size)
+
+        memo = NO_MEMO if look else self._frames
+        return np.array([memo.get((name, n, "real"), finished, at) for at, n in enumerate(steps)])
+
+    def _look(self, sample: Sample) -> Look:
+        """Each of a sample's cameras asks for it again."""
+        if (picked := self._picked) is None or picked[0] is not sample:
+            assert sample.seed is not None
+            look = self.looks.pick(int(sample.path.stem), sample.seed)
+            assert look is not None
+            picked = self._picked = sample, look
+        return picked[1]
 
     def landmarks(self, sample: Sample) -> NDArray[np.intp]:
         if (number := int(sample.path.stem)) not in self._landmarks:

@@ -45,18 +45,30 @@ class Site:
 
     def window(self, step: int) -> Window | None:
         """The part of the frame that it may change, or None if it is out of view."""
-        corners = self.corners(step)
-        left, top = np.floor(corners.min(0)).clip(0, self.shape[::-1]).astype(int).tolist()
-        right, bottom = np.ceil(corners.max(0)).clip(0, self.shape[::-1]).astype(int).tolist()
-        return np.s_[top:bottom, left:right] if left < right and top < bottom else None
+        return self._around(self.corners(step))
+
+    def patch(self, step: int, shadow: bool = True) -> tuple[Window, Mask] | None:
+        """Its window, and the pixels in that which it may change."""
+        if not (window := self._around(corners := self.corners(step))):
+            return None
+        (rows, columns), corners = window, corners if shadow else self.corners(step, False)
+        mask = np.zeros((rows.stop - rows.start, columns.stop - columns.start), np.uint8)
+        cv2.fillConvexPoly(
+            mask, (corners - (columns.start, rows.start)).round().astype(np.int32), 1
+        )
+        return window, mask.view(bool)
 
     def mask(self, step: int, shadow: bool = True) -> Mask:
         """The pixels (H, W) that the thing may change."""
-        mask = np.zeros(self.shape, np.uint8)
-        if window := self.window(step):
-            corners = self.corners(step, shadow) - (window[1].start, window[0].start)
-            cv2.fillConvexPoly(mask[window], corners.round().astype(np.int32), 1)
-        return mask.view(bool)
+        mask = np.zeros(self.shape, bool)
+        if patch := self.patch(step, shadow):
+            mask[patch[0]] = patch[1]
+        return mask
+
+    def _around(self, corners: np.ndarray) -> Window | None:
+        left, top = np.floor(corners.min(0)).clip(0, self.shape[::-1]).astype(int).tolist()
+        right, bottom = np.ceil(corners.max(0)).clip(0, self.shape[::-1]).astype(int).tolist()
+        return np.s_[top:bottom, left:right] if left < right and top < bottom else None
 
     def clearest(self) -> int:
         """The step that shows the most of it, among those that show about the largest share."""

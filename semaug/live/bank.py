@@ -237,7 +237,8 @@ class _Surface:
 
     def draw(self, step: int, frame: Pixels) -> Pixels:
         (source,), new = self.video.read([step]), files.picture_reader(frame.size)(self.picture)
-        return self.ground.surface(step, source, self.ground.masks[step], new, self.flat)
+        shown = self.ground.light(step, source, self.flat)
+        return self.ground.surface(step, *shown, new) if shown else frame
 
 
 @dataclass(eq=False)
@@ -307,8 +308,8 @@ class Borrower:
         for clip, exposure in zip(clips, exposures, strict=True):
             stored = save_things(self.bank.folder, clip, exposure)
             record = {"type": THINGS, "slots": slots, **stored}
-            things = Things.read(self.bank.folder, record, self.entries, clip.video.shape[:3])
-            outlines = things.inserts.outlines(clip)
+            things = Things(self.bank.folder, record, self.entries, clip.video.shape[:3])
+            outlines = things.outlines(clip)
             paintings.append([Painting(BankLayer(record, things), things=outlines)])
         return arranged.painted(paintings)
 

@@ -73,6 +73,7 @@ def is_saved(path: Path) -> bool:
     return re.fullmatch(r"[0-9a-f]{32}\.\w{3,4}", path.name) is not None
 
 
+@lru_cache(4096)
 def inside(folder: Path, name: str) -> Path:
     """The path of a file that a record names. No record can point outside the folder."""
     if not re.fullmatch(r"\w+/\w+\.\w+", name):

@@ -56,18 +56,28 @@ class Ground:
     def _still_shadows(self) -> Floats:
         return _shading(self.view.astype(np.float32), (self.view > 0).astype(np.float32), 100)
 
-    def surface(self, step: int, recorded: Pixels, mask: Mask, new: Pixels, flat: bool) -> Pixels:
-        """A bank's picture as this frame sees it (H, W, 3), under the old light and shadows.
+    def light(self, step: int, recorded: Pixels, flat: bool) -> tuple[Mask, Pixels | None] | None:
+        """Where it shows in a frame, with the old light there. None if it doesn't show.
 
         Args:
             recorded: The frame before any edit.
             flat: The picture was painted in even light, so it gets the clean view's shading too.
         """
+        if not (mask := self.masks[step]).any():
+            return None
+        if self.places is not None and not flat:
+            return mask, None
         grey, weight = _coarse(recorded, mask)
+        if self.places is not None:
+            return mask, cv2.convertScaleAbs(_shading(grey, weight, 150), alpha=UNCHANGED)
+        light = _relight(grey, self.view * weight, weight, 200)
+        if flat:
+            light *= self._still_shadows
+        return mask, cv2.convertScaleAbs(light, alpha=UNCHANGED)
+
+    def surface(self, step: int, mask: Mask, light: Pixels | None, new: Pixels) -> Pixels:
+        """A bank's picture as this frame sees it (H, W, 3), given what `light` has found."""
         if self.places is None:
-            light = _relight(grey, self.view * weight, weight, 200)
-            if flat:
-                light *= self._still_shadows
             return _lit(new, light)
         place, shape = self.places[step], mask.shape
         # A camera that is close magnifies the picture, so half as many pixels hold all its detail.
@@ -79,9 +89,7 @@ class Ground:
         border = cv2.BORDER_CONSTANT if within else cv2.BORDER_REFLECT
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         seen = cv2.warpPerspective(new, place, shape[::-1], flags=flags, borderMode=border)
-        return cv2.resize(
-            _lit(seen, _shading(grey, weight, 150)) if flat else seen, mask.shape[::-1]
-        )
+        return cv2.resize(_lit(seen, light), mask.shape[::-1])
 
 
 @lru_cache(512)
@@ -172,8 +180,10 @@ def _shading(grey: Floats, weight: Floats, parts: int) -> Floats:
     return (light / lit[3 * len(lit) // 4]).clip(0.3, 1.05)
 
 
-def _lit(picture: Pixels, light: Floats) -> Pixels:
-    levels = cv2.resize(cv2.convertScaleAbs(light, alpha=UNCHANGED), picture.shape[1::-1])
+def _lit(picture: Pixels, light: Pixels | None) -> Pixels:
+    if light is None:
+        return picture
+    levels = cv2.resize(light, picture.shape[1::-1])
     return cv2.multiply(picture, cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB), scale=1 / UNCHANGED)
 
 

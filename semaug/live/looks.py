@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,8 +22,9 @@ from semaug.formats.base import Format
 from semaug.imagine.composed import absent_by_chance
 from semaug.imagine.rewording import reworded
 from semaug.live import files
-from semaug.live.edges import lay
+from semaug.live.edges import edge_of, lay, outline_of
 from semaug.live.layers import Ground, read_patch
+from semaug.live.memo import NO_MEMO, Memo
 from semaug.live.source import checked_sources
 from semaug.live.things import Things
 from semaug.store.files import read_json
@@ -44,6 +47,7 @@ class Look:
     """One way to show one episode, which holds for all of its cameras and steps.
 
     Attributes:
+        number, episode: The episode's number, and its record.
         variant: The stored variant, which names the masks, the patches and the tasks.
         entries: The bank entry that fills each of the variant's slots.
         seed: Chooses its light and its viewpoint. 0 gives those that the gate judged.
@@ -51,6 +55,7 @@ class Look:
     """
 
     folder: Path
+    number: int
     episode: Record = field(repr=False)
     variant: Record = field(repr=False)
     entries: Sequence[Record] = field(repr=False)
@@ -104,8 +109,12 @@ class Look:
         """The instruction of this step."""
         return next(task for start, task in reversed(self.tasks) if start <= step)
 
-    def apply(self, camera: str, step: int, frame: Pixels) -> Pixels:
-        """The recorded frame (H, W, 3) of this step, under this look. `frame` isn't changed."""
+    def apply(self, camera: str, step: int, frame: Pixels, memo: Memo = NO_MEMO) -> Pixels:
+        """The recorded frame (H, W, 3) of this step, under this look. `frame` isn't changed.
+
+        Args:
+            memo: Keeps what all looks of this dataset's frame have in common.
+        """
         shape = self._shape(camera, step)
         if frame.dtype != np.uint8 or frame.shape != (*shape[1:], 3):
             raise SemaugError(
@@ -113,29 +122,39 @@ class Look:
                 f"{(*shape[1:], 3)}, and not {frame.dtype} {frame.shape}. Resize it afterwards."
             )
         recorded, drawn = np.ascontiguousarray(frame), frame.copy()
-        for layer in self._layers(camera):
+        for place, layer in enumerate(self._layers(camera)):
             if layer["type"] in ANEW:
                 drawn = self._anew(layer).draw(step, drawn)
-                continue
-            if layer["type"] == "patches":
-                if patch := read_patch(self._path(layer["file"]), step):
-                    window, pixels, mask = patch
-                    if layer["soft"] and layer.get("kind") == "object":
-                        part = outlined(drawn[window], pixels, mask)
-                    else:
-                        lay(part := drawn[window].copy(), pixels, mask, layer["soft"])
-                    drawn[window] = part
-                continue
-            if layer["type"] == "things":
-                self._things(layer, shape).draw(step, drawn)
-                continue
-            ground = Ground.read(self.folder, layer["ground"], shape)
-            if (mask := ground.masks[step]).any():
-                entry = self.entries[layer["slots"][0]]
-                new = files.picture_reader(frame.size)(self._path(entry["pictures"][camera]))
-                lit = ground.surface(step, recorded, mask, new, layer["kind"] == "surface")
-                lay(drawn, lit, mask, layer["soft"])
+            elif layer["type"] == "patches":
+                self._draw_patch(layer, step, drawn)
+            elif layer["type"] == "things":
+                self._things(layer, shape).draw(step, drawn, memo)
+            else:
+                ground = Ground.read(self.folder, layer["ground"], shape)
+                key = self.number, camera, step, layer["kind"], layer["ground"]["masks"]
+                shown = memo.get(key, ground.light, step, recorded, layer["kind"] == "surface")
+                if shown is None:
+                    continue
+                edge = None
+                if layer["soft"]:
+                    outline = memo.get((key, "outline"), outline_of, shown[0])
+                    # Only the first layer meets the same pixels in every look.
+                    edge = (NO_MEMO if place else memo).get((key, "edge"), edge_of, drawn, outline)
+                picture = self._path(self.entries[layer["slots"][0]]["pictures"][camera])
+                new = ground.surface(step, *shown, files.picture_reader(frame.size)(picture))
+                lay(drawn, new, shown[0], edge)
         return drawn
+
+    def _draw_patch(self, layer: Record, step: int, frame: Pixels) -> None:
+        if not (patch := read_patch(self._path(layer["file"]), step)):
+            return
+        window, pixels, mask = patch
+        if layer["soft"] and layer.get("kind") == "object":
+            part = outlined(frame[window], pixels, mask)
+        else:
+            part = frame[window].copy()
+            lay(part, pixels, mask, edge_of(part, outline_of(mask)) if layer["soft"] else None)
+        frame[window] = part
 
     def painted(self, camera: str, step: int) -> Mask:
         """The pixels (H, W) that `apply` may change, but for a soft edge."""
@@ -200,7 +219,7 @@ class Look:
         return covered
 
     def _things(self, layer: Record, shape: Sequence[int]) -> Things:
-        return Things.read(self.folder, layer, [self.entries[n] for n in layer["slots"]], shape)
+        return Things(self.folder, layer, [self.entries[n] for n in layer["slots"]], shape)
 
     def _shape(self, camera: str, step: int) -> tuple[int, ...]:
         """The camera's (T, H, W)."""
@@ -264,6 +283,7 @@ class Looks:
             for number, record in self.records.items()
             if (usable := list(filter(self._is_usable, record["variants"])))
         }
+        self._grouped: dict[int, list[list[tuple[Record, list[list[Record]]]]]] = {}
         self._chances = self.chances({n: record["steps"] for n, record in self.records.items()})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -299,20 +319,27 @@ class Looks:
     def pick(self, episode: int, draw: Draw, seed: int = 0) -> Look | None:
         """As `choose`, for a sample that is to be imagined. None only if there is no look."""
         self._chance(episode)
-        if not (variants := self._usable.get(episode)):
+        if not (recipes := self._by_recipe(episode)):
             return None
         rng = np.random.default_rng(seed_of("look", *_plain(seed, episode, draw)))
         # The recipes of a mix are equally likely, however many variants each has.
-        recipes = sorted({variant["recipe"] for variant in variants})
-        recipe = recipes[rng.integers(len(recipes))]
-        variants = [variant for variant in variants if variant["recipe"] == recipe]
-        variant = variants[rng.integers(len(variants))]
-        options = map(self.options, variant["slots"])
-        look = self.look(episode, variant, [one[rng.integers(len(one))] for one in options])
+        variants = recipes[rng.integers(len(recipes))]
+        variant, options = variants[rng.integers(len(variants))]
+        entries = [one[rng.integers(len(one))] for one in options]
         if "stages" not in variant:
-            return look
+            return self.look(episode, variant, entries)
         absent = absent_by_chance([stage["chance"] for stage in variant["stages"]], rng)
-        return replace(look, seed=int(rng.integers(2**32)), absent=absent)
+        return self.look(episode, variant, entries, int(rng.integers(2**32)), absent)
+
+    def _by_recipe(self, episode: int) -> list[list[tuple[Record, list[list[Record]]]]]:
+        """Each recipe's usable variants, each with the options of its slots."""
+        if episode not in self._grouped:
+            variants = sorted(self._usable.get(episode, ()), key=itemgetter("recipe"))
+            self._grouped[episode] = [
+                [(variant, [*map(self.options, variant["slots"])]) for variant in own]
+                for _, own in groupby(variants, itemgetter("recipe"))
+            ]
+        return self._grouped[episode]
 
     def of(self, episode: int) -> list[Look]:
         """One look for each of the episode's variants that are kept and not vetoed."""
@@ -337,9 +364,16 @@ class Looks:
             return [entry for entry in shelf if entry["key"] == slot["entry"]]
         return [entry for entry in shelf if entry["prompt"] in slot["prompts"]]
 
-    def look(self, episode: int, variant: Record, entries: Sequence[Record]) -> Look:
-        made_with = self.manifest["made_with"]
-        return Look(self.folder, self.records[episode], variant, entries, made_with)
+    def look(
+        self,
+        episode: int,
+        variant: Record,
+        entries: Sequence[Record],
+        seed: int = 0,
+        absent: frozenset[int] = frozenset(),
+    ) -> Look:
+        record, made_with = self.records[episode], self.manifest["made_with"]
+        return Look(self.folder, episode, record, variant, entries, made_with, seed, absent)
 
     def _is_usable(self, variant: Record) -> bool:
         if variant["rejected"] is not None or self.vetoes.keys() & variant["vetoed_by"]:
@@ -414,7 +448,7 @@ class _Drawn:
 
 def _plain(*draws: Draw) -> list[list[int]]:
     """NumPy's and PyTorch's integers as Python's, so that equal numbers make equal choices."""
-    return [np.ravel(one).tolist() for one in draws]
+    return [[one] if type(one) is int else np.ravel(one).tolist() for one in draws]
 
 
 def _edit(record: Record) -> Edit:

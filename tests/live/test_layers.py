@@ -13,7 +13,7 @@ from semaug.formats import Format
 from semaug.geometry.morphology import grow
 from semaug.imagine.background import Background
 from semaug.imagine.distractors import Distractors
-from semaug.live.edges import lay
+from semaug.live.edges import edge_of, lay, outline_of
 from semaug.live.files import pack_mask, unpack_mask
 from semaug.store.cache import Cache
 from tests.compositing.test_matte import BLUE, GREEN, over
@@ -55,8 +55,8 @@ def test_no_rim_of_the_old_table_stays_at_either_resolution(tiles, error):
         for colour in (GREEN, BLUE)
     )
     mask, new = grow(table, error) if error else table, np.full_like(old, BLUE)
-    lay(hard := old.copy(), new, mask, soft=False)
-    lay(soft := old.copy(), new, mask, soft=True)
+    lay(hard := old.copy(), new, mask, None)
+    lay(soft := old.copy(), new, mask, edge_of(old, outline_of(mask)))
     hard_error, soft_error = (np.abs(one.astype(int) - ideal).sum() for one in (hard, soft))
     assert soft_error < 0.3 * hard_error
     assert np.array_equal(soft[~grow(mask, 2)], old[~grow(mask, 2)])

@@ -242,7 +242,7 @@ def test_wrong_arguments_and_damaged_files_are_explained(tmp_path):
         path.write_bytes(path.read_bytes()[:80])
     with pytest.raises(SemaugError, match="missing or damaged"):
         look.apply("front", 3, frame)
-    (looks.folder / "live.json").write_text('{"format": 2}')
+    (looks.folder / "live.json").write_text('{"format": 3}')
     with pytest.raises(SemaugError, match="later version"):
         Looks(looks.folder)
 

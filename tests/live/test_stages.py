@@ -1,17 +1,27 @@
 """Looks whose seed chooses their light, their viewpoint, and the stages that they leave out."""
 
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from semaug.data.jitter import Jitter
+from semaug.data.live_module import LiveBatches
+from semaug.data.sampler import Sample
 from semaug.imagine.background import Background, Room
 from semaug.imagine.composed import Composed, Some, Sometimes
 from semaug.imagine.distractors import Distractors
 from semaug.imagine.lighting import Lighting
 from semaug.imagine.swap import Swap
 from semaug.imagine.viewpoint import Viewpoint
+from semaug.live.files import episode_file
+from semaug.live.memo import Memo
+from semaug.masks.dataset import DatasetMasks
 from semaug.reports.live_summary import count_looks
 from semaug.reports.report import Report
+from semaug.store.codec import Codec
+from semaug.windows import History
 from tests.imagine.test_some import BlankRoom
 from tests.support import live
 
@@ -46,6 +56,7 @@ def test_a_dataset_that_needs_no_new_format_keeps_the_first(tmp_path):
     assert built(tmp_path, Background("blue table")).manifest["format"] == 1
 
 
+@pytest.mark.slow
 def test_each_look_leaves_out_stages_by_their_chances(tmp_path):
     chances = {
         Room("teal walls"): 0.3,
@@ -89,3 +100,35 @@ def test_the_table_that_fills_an_objects_old_place_is_never_left_out(tmp_path):
     table = Sometimes(Background("yellow table"), 0.1)
     looks = built(tmp_path, Composed([table, Swap("red cube", "blue ball", reshape=True)]))
     assert all("yellow table" in looks.pick(0, draw).prompt for draw in range(20))
+
+
+@pytest.mark.slow
+def test_what_a_loader_keeps_changes_no_pixel(tmp_path, monkeypatch):
+    find = DatasetMasks.find
+    monkeypatch.setattr(DatasetMasks, "find", lambda *asked: replace(find(*asked), estimated=True))
+    monkeypatch.setattr("semaug.imagine.gate.check", lambda *_, **__: None)
+    recipes = [
+        Room(["teal walls", "red walls"]),
+        Background(live.TABLES),
+        Distractors(["pink ball", "blue ball"], count=1),
+        Lighting(),
+    ]
+    live.source(tmp_path / "source", count=2)
+    looks = live.build(tmp_path, Some([Sometimes(one, 0.6) for one in recipes]), held_out=0)
+    batches = LiveBatches(History(32, frames=2), live.CAMERAS, Jitter(0, 0), looks, Codec())
+    for seed in range(60):
+        number, step, imagined = seed % 2, 1 + seed % 5, seed % 3 > 0
+        batch = batches[[Sample(episode_file(looks.folder, number), step, imagined, seed)]]
+        episode = looks.episodes[number]
+        episode = looks.pick(number, seed).shown(episode) if imagined else episode
+        frames = episode.video("side").read([step - 1, step])
+        assert np.array_equal(
+            batch["frames"][0, :, 1], [Codec().as_trained_on(f, 32) for f in frames]
+        )
+
+
+def test_a_memo_stops_at_its_limit():
+    memo, made = Memo(2500), []
+    for key in [*range(5)] * 2:
+        memo.get(key, lambda key: made.append(key) or (np.zeros(1000, np.uint8),), key)
+    assert made == [0, 1, 2, 3, 4, 2, 3, 4]
