@@ -19,6 +19,7 @@ SHIPPED = {
     "room": "semaug.sim.room:RoomEnv",
     "language_table": "semaug.sim.language_table:LanguageTable",
     "kitchen": "semaug.sim.kitchen.env:Kitchen",
+    "metaworld": "semaug.sim.metaworld.env:MetaWorld",
 }
 
 for _entry in SHIPPED.values():

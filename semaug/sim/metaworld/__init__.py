@@ -1,0 +1,1 @@
+"""Meta-World, in its stock scene and under five shifts. docs/metaworld.md has the protocol."""
