@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from semaug.errors import SemaugError, first_line
-from semaug.models import resnet, rt1  # noqa: F401 (importing a model registers its kind)
+from semaug.models import keypoints, resnet, rt1  # noqa: F401 (importing a model registers its kind)
 from semaug.models.base import FORMAT, KINDS, EpisodeModel
 from semaug.models.policy import Policy
 from semaug.models.success import module  # noqa: F401

@@ -112,7 +112,7 @@ class ResNetPolicy(Policy):
         grid = self.stem(rearrange(frames / 64 - 2, "b t k h w c -> (b t k) c h w"))
         for place, block in enumerate(self.blocks):
             grid = self.films[place](block(grid), text) if self.words else block(grid)
-        features = _keypoints(grid) if self.size.keypoints else grid.mean((2, 3))
+        features = spatial_softmax(grid) if self.size.keypoints else grid.mean((2, 3))
         return self.mlp(features.reshape(len(frames), 1, -1)).float() / 2 + 0.5
 
     def loss(self, batch: Batch) -> Tensor:
@@ -140,8 +140,8 @@ def _block(before: int, after: int, halves: bool) -> nn.Module:
     return BasicBlock(before, after, 2 if halves else 1, shortcut)
 
 
-def _keypoints(grid: Tensor) -> Tensor:
-    """Spatial softmax: where each channel peaks, and how high. (B, D, H, W) to (B, 3 D)."""
+def spatial_softmax(grid: Tensor) -> Tensor:
+    """Where each channel peaks, and how high. (B, D, H, W) to (B, 3 D)."""
     axes = [torch.linspace(-1, 1, side, device=grid.device) for side in grid.shape[2:]]
     cells = grid.flatten(2)
     places = cells.softmax(2) @ torch.cartesian_prod(*axes).to(cells)
