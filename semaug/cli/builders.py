@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from semaug.cli.instantiate import Settings, build, with_format, without
@@ -28,6 +29,7 @@ from semaug.masks.base import Segmenter
 from semaug.masks.marks_file import with_marks
 from semaug.photos.album import Album
 from semaug.store.cache import Cache
+from semaug.store.keys import key_of
 from semaug.utils.validation import check_value
 from semaug.variants.vetoes import read_vetoes
 
@@ -166,7 +168,21 @@ def _episodes(settings: Settings) -> Sequence[Episode]:
     check_value("data.demonstrations", data["demonstrations"], int)
     with open_simulator(settings) as env:
         choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
+        if settings.get("live") is True:
+            from semaug.sim.recorded import recorded
+
+            return recorded(env, data["demonstrations"], demonstrations_folder(settings))
     return _demonstrations(json.dumps(settings["env"]), data["demonstrations"])
+
+
+def shared_folder(settings: Settings, kind: str, *made_from: object) -> Path:
+    """A folder within `output_dir` that a sweep's jobs share, if they make it from the same."""
+    return Path(str(settings["output_dir"])).expanduser().absolute() / kind / key_of(*made_from)
+
+
+def demonstrations_folder(settings: Settings) -> Path:
+    made_from = settings["env"], settings["data"]["demonstrations"]
+    return shared_folder(settings, "demonstrations", *made_from)
 
 
 @lru_cache(maxsize=1)

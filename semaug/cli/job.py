@@ -83,14 +83,16 @@ class CheckFolders(Callback):
                     "Processes that torchrun or srun starts would each name a folder by their own "
                     "clock. Add output_dir=DIR to the command."
                 )
-            for key in (*FOLDERS, "data.path"):
+            # With live=true, semaug chooses the folder.
+            named = [key for key in FOLDERS if key != "live" or config.get(key) is not True]
+            for key in (*named, "data.path"):
                 value = OmegaConf.select(config, key)
                 items = value if OmegaConf.is_list(value) else [value]
                 if any(isinstance(one, int | float) for one in items):
                     raise SemaugError(f"YAML reads {key} as a number. Put quotes around it.")
                 if key in ("output_dir", "cache_dir") and key in config and value is None:
                     raise SemaugError(f"{key} needs a folder. Leave it out for the default.")
-            folders = {key: str(config[key]) for key in FOLDERS if config.get(key) is not None}
+            folders = {key: str(config[key]) for key in named if config.get(key) is not None}
             check_outside_dataset(OmegaConf.select(config, "data.path"), **folders)
             for kind in ("export", "live"):
                 target = folders.pop(kind, None)

@@ -3,7 +3,13 @@
 import logging
 from pathlib import Path
 
-from semaug.cli.builders import build_episodes, build_imagination, vetoes_in_force
+from semaug.cli.builders import (
+    build_episodes,
+    build_imagination,
+    demonstrations_folder,
+    shared_folder,
+    vetoes_in_force,
+)
 from semaug.cli.instantiate import Settings, build, with_format, without
 from semaug.data.dataset_options import READING, selection
 from semaug.data.live_module import LiveDataModule
@@ -17,20 +23,31 @@ log = logging.getLogger(__name__)
 
 
 def build_live(settings: Settings) -> Looks:
-    """Builds the folder that `live` names, or finds it finished."""
-    data, target = settings["data"], Path(str(settings["live"])).expanduser()
-    if data["path"] is None:
+    """Builds the folder that `live` names, or finds it finished. True is one in `output_dir`."""
+    data, is_shared = settings["data"], settings["live"] is True
+    if data["path"] is None and not is_shared:
         raise SemaugError(
             "A live dataset needs recordings on disk. Set data.path, if need be to what "
-            "`semaug collect` has written."
+            "`semaug collect` has written, or set live=true."
         )
-    refuse_foreign(target)
+    target = Path(str(settings["live"])).expanduser()
+    if not is_shared:
+        refuse_foreign(target)
     vetoes = vetoes_in_force(settings)
     if (imagination := build_imagination(settings)) is None:
         raise SemaugError("augment=none leaves nothing to imagine. Choose a recipe for live=DIR.")
+    episodes, reading = build_episodes(settings), selection(with_format(data))
+    if data["path"] is None:
+        reading["path"] = str(demonstrations_folder(settings))
+    if is_shared:
+        edits = [settings.get(key) for key in ("augment", "also", "imagine_from", "bank")]
+        chosen = [selection(data), *(data[key] for key in ("marks", "held_out"))]
+        target = shared_folder(
+            settings, "live", reading["path"], chosen, edits, imagination.description
+        )
     return write_live(
-        build_episodes(settings),
-        selection(with_format(data)),
+        episodes,
+        reading,
         target,
         imagination,
         Cache(str(settings["cache_dir"])),

@@ -134,7 +134,7 @@ def _evaluation_setup(settings: Settings, data: EpisodeDataModule, rollouts: Rol
     """What the checkpoint must record so that `semaug eval` needs nothing else."""
     dataset = None if settings["data"]["path"] is None else for_checkpoint(settings["data"])
     return {
-        "dataset": data.looks.reading if isinstance(data, LiveDataModule) else dataset,
+        "dataset": data.looks.reading if dataset and isinstance(data, LiveDataModule) else dataset,
         "agent": None,
         "env": settings.get("env"),
         "tasks": dict(rollouts.tasks) or {"seen": data.train[0].instruction},
