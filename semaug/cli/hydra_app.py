@@ -26,6 +26,11 @@ def _required() -> NoReturn:
 
 OmegaConf.register_new_resolver("required", _required, replace=True)
 OmegaConf.register_new_resolver(
+    "if_equal",
+    lambda one, other, then, otherwise: then if one == other else otherwise,
+    replace=True,
+)
+OmegaConf.register_new_resolver(
     "path", lambda path: str(Path(str(path)).expanduser()), replace=True
 )
 

@@ -1,7 +1,7 @@
 # @package _global_
 # The edits of augment=semaug by ROSIE's own method: every frame is painted on its own.
 defaults:
-  - /augment/semaug@augment
+  - /augment/mix/kitchen@augment
   - _self_
 
 per_frame: true

@@ -1,0 +1,35 @@
+# @package _global_
+# One Meta-World task, demonstrated in its stock scene and tested under five shifts.
+defaults:
+  - override /data: metaworld
+  - override /masks: text
+  - override /model: keypoints
+  - override /env: metaworld
+  - override /augment: semaug
+
+demo:
+  source: null
+  target: null
+live: true
+trainer:
+  max_steps: 1200
+  val_check_interval: ${.max_steps}
+checkpoint_every: 0
+rollouts:
+  episodes: 16
+  videos: 0
+  tasks:
+    seen: null
+    table: null
+    room: null
+    lighting: null
+    distractors: null
+    camera: null
+    unseen: [table, room, lighting, distractors, camera]
+  env:
+    seen: {shift: none}
+    table: {shift: table}
+    room: {shift: room}
+    lighting: {shift: lighting}
+    distractors: {shift: distractors}
+    camera: {shift: camera}
