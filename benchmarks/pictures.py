@@ -1,6 +1,7 @@
 """`python -m benchmarks.pictures`: draws docs/pictures, with `small` and the simulator's masks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,9 @@ from semaug.imagine.composed import Composed
 from semaug.imagine.distractors import Distractors
 from semaug.imagine.fixture import Fixture
 from semaug.imagine.imagination import Imagination
+from semaug.imagine.lighting import Lighting
 from semaug.imagine.swap import Swap
+from semaug.imagine.viewpoint import Viewpoint
 from semaug.masks.dataset import DatasetMasks
 from semaug.sim import SCENES, make_env
 from semaug.sim.expert import collect
@@ -84,12 +87,27 @@ def save(episode: Episode, name: str) -> None:
     Image.fromarray(side_by_side(frames)).save(FOLDER / f"{name}.webp", quality=85)
 
 
+def several(episode: Episode, recipe: Recipe, name: str) -> None:
+    """The fixed camera's first frame in each of the recipe's variants."""
+    imagination = Imagination(recipe, DatasetMasks(), SmallEditor())
+    variants = (imagination.apply(episode, edit) for edit in imagination.edits(episode))
+    frames = [variant.video("wide").read([0])[0] for variant in variants]
+    Image.fromarray(side_by_side(frames)).save(FOLDER / f"{name}.webp", quality=85)
+
+
+def whole_frames(episode: Episode) -> None:
+    # An instruction that names a colour would hold the light near the recorded one.
+    several(replace(episode, instruction="stack the cubes"), Lighting(), "lighting")
+    several(episode, Viewpoint(), "viewpoint")
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     (episode,), editor = filmed("validation", 1, furnished=True), SmallEditor()
     save(episode, "original")
     for name, recipe in RECIPES.items():
         save(imagined(episode, recipe, editor), name)
+    whole_frames(episode)
     families()
     animation(editor)
 

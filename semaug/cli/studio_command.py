@@ -25,7 +25,7 @@ from semaug.errors import SemaugError, first_line, listing
 from semaug.formats.name_matching import as_list
 from semaug.store.cache import Cache
 from semaug.store.keys import key_of
-from semaug.studio.plan import AS_TYPED, RECIPES, SWAPS, Destination, Plan, Setup
+from semaug.studio.plan import AS_TYPED, RECIPES, SWAPS, WHOLE_FRAME, Destination, Plan, Setup
 from semaug.studio.uploads import Uploads
 from semaug.studio.workspace import Workspace
 
@@ -108,6 +108,8 @@ class StudioCommand:
             added.append(f"editor={plan.editor}")
         if plan.recipe == AS_TYPED:
             return [*kept, *added]
+        if plan.recipe in WHOLE_FRAME:
+            kept[:] = [one for one in kept if setting_of(one) != "augment.protect"]
         if plan.recipe != typed.recipe:
             drop("augment")
             added.append(f"augment={plan.recipe}")
@@ -128,6 +130,8 @@ class StudioCommand:
 
     def _fields(self, plan: Plan) -> dict[str, str]:
         """The plan's settings under `augment`, as they are typed."""
+        if plan.recipe in WHOLE_FRAME:
+            return {}
         prompts = f"[{','.join(map(_phrase, plan.prompts))}]" if plan.prompts else "null"
         photos = Uploads(self._workspace).folder_of(plan.photos) if plan.photos else None
         fields = {"photos": _literal(str(photos)) if photos else "null"}
@@ -179,7 +183,7 @@ def _plan_of(settings: Settings, choices: Mapping[str, str]) -> Plan:
     beyond = any(augment.get(name) for name in ("target_task", "suggest", "photos"))
     if recipe not in RECIPES or len(sources) > 1 or beyond:
         return Plan(recipe=AS_TYPED, editor=editor)
-    prompts = augment["target" if recipe in SWAPS else "prompts"] or []
+    prompts = augment.get("target" if recipe in SWAPS else "prompts") or []
     return Plan(
         recipe=recipe,
         editor=editor,

@@ -27,6 +27,7 @@ class EditedVideo:
         name: What the target is called, or for a room the surface that it lies around.
         ground: The surface on which new things stand, if a moving camera makes them travel.
         finished: The resulting frames, once `composited` has made them.
+        passed: The gate has judged this stage before the next was painted, and needn't again.
     """
 
     source: Video
@@ -37,6 +38,7 @@ class EditedVideo:
     name: str | None = None
     ground: Track | None = None
     finished: Video | None = None
+    passed: bool = False
 
     @classmethod
     def whole(cls, source: Video, layer: Layer) -> "EditedVideo":

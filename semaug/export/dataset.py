@@ -12,6 +12,7 @@ import numpy as np
 from semaug.data.split import split
 from semaug.episode import Episode
 from semaug.errors import SemaugError, counted, listing
+from semaug.export.calibration import warn_of_calibration
 from semaug.export.depth import depth_names, reshaping, with_holes
 from semaug.export.encoding import Exportable, choose_encoding
 from semaug.export.mix import make_mix
@@ -150,6 +151,7 @@ def _warn(kept: Sequence[Variant], features: Features, cache: Cache) -> None:
     """Says what in the export may surprise someone who trains on it."""
     retold = any(reworded(one.source, one.edit).tasks != one.source.tasks for one in kept)
     warn_of_policies(features, retold)
+    warn_of_calibration((one.source, one.edit) for one in kept)
     for why in dict.fromkeys(features.lost.values()):
         names = [name for name in features.lost if features.lost[name] == why]
         log.warning(
@@ -158,8 +160,8 @@ def _warn(kept: Sequence[Variant], features: Features, cache: Cache) -> None:
         )
     if (maps := depth_names(features)) and any(reshaping(cache.regions(v.key)) for v in kept):
         log.warning(
-            "Where an edit changes the scene's shape, %s hold zeros, for no reading. A policy "
-            "that reads them can tell imagined things by that.",
+            "Where an edit changes the scene's shape or moves a camera, %s hold zeros, for no "
+            "reading. A policy that reads them can tell imagined things by that.",
             listing(maps),
         )
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from semaug.episode import Episode
 from semaug.errors import SemaugError, listing
+from semaug.export.calibration import warn_of_calibration
 from semaug.export.depth import depth_names
 from semaug.formats.lerobot.carried import Carried
 from semaug.formats.lerobot.features import Features, warn_of_policies
@@ -78,6 +79,7 @@ def write_tables(looks: Looks) -> None:
     if lost := [*dict.fromkeys([*depth, *depth_names(features), *features.lost])]:
         log.warning("LeRobot gets the live dataset without %s.", listing(lost))
     warn_of_policies(features, any(one.tasks != real[n].tasks for n, one in variants.values()))
+    warn_of_calibration((real[n], look.edit) for n in looks.train for look in looks.of(n))
     columns = {name: one for name, one in features.columns.items() if name not in lost}
     features = replace(features, columns=columns, lost={})
 

@@ -13,7 +13,8 @@ from semaug.errors import Rejected
 from semaug.imagine.base import Painted, Recipe, check_any_edited, edited_of, frames_with
 from semaug.masks.base import Found, Query, Segmenter
 
-# These come after all others, whose masks fit only the recorded view.
+# These come after all others, whose masks fit only the recorded view. A variant can do without
+# them, as it must if it has no fixed camera.
 LAST = ("lighting", "viewpoint")
 
 
@@ -90,7 +91,7 @@ def in_stages(
     masks: Segmenter,
     editor: AnyEditor,
     stages: Iterable[Stage],
-    check: Callable[[Painted], None] = check_any_edited,
+    check: Callable[[Painted], None] | None = None,
 ) -> Staged:
     """Paints each stage over the frames that the stage before it left.
 
@@ -100,14 +101,16 @@ def in_stages(
     original, painted = _InOriginal(masks, episode), Staged()
     for stage in stages:
         recipe, edit, worded, needed, chance = stage
+        optional = chance is not None or stage.name in LAST
         try:
             new = recipe.paint(replace(worded, frames=episode.frames), edit, original, editor)
-            if needed or chance is not None:
+            if needed or optional:
                 check_any_edited(new)
-            if chance is not None and recipe.paints:
+            if optional and recipe.paints and check:
                 check(new)
+                new = {**new, **{n: replace(one, passed=True) for n, one in edited_of(new).items()}}
         except Rejected as reason:
-            if chance is None:
+            if not optional:
                 raise
             painted.left_out[stage.name] = str(reason)
             continue

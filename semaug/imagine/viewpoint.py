@@ -19,6 +19,7 @@ from semaug.masks.base import Segmenter
 from semaug.store.keys import seed_of
 from semaug.utils.validation import check_value
 
+PROMPT = "another viewpoint"
 # The least and the most of each setting. Beyond them, much of the picture would be made up.
 LIMITS = {"degrees": (0, 15), "move": (0, 0.2), "field_of_view": (20, 120), "pitch": (20, 90)}
 
@@ -59,7 +60,7 @@ class Viewpoint:
 
     def edits(self, episode: Episode) -> list[Edit]:
         task = episode.instruction
-        return [Edit(None, "another viewpoint", task, seed=seed) for seed in range(self.variants)]
+        return [Edit(None, PROMPT, task, seed=seed) for seed in range(self.variants)]
 
     def advice(self) -> str:
         return "It fits every episode that has a fixed camera."

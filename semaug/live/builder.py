@@ -17,8 +17,10 @@ from semaug.imagine.background import Background, Room
 from semaug.imagine.base import Recipe
 from semaug.imagine.composed import edit_of
 from semaug.imagine.distractors import Distractors
+from semaug.imagine.lighting import Lighting
 from semaug.imagine.mixed import makers
-from semaug.imagine.stages import LAST, Stage, Staged, in_full, in_stages
+from semaug.imagine.stages import Stage, Staged, in_full, in_stages
+from semaug.imagine.viewpoint import Viewpoint
 from semaug.live import files
 from semaug.live.bank import Bank, BankLayer, Borrower
 from semaug.live.layers import pack_patch
@@ -105,7 +107,7 @@ class Builder:
         supplied = {
             (stage.edit.region, stage.edit.prompt)
             for stage in self.imagination.stages(episode, edit)
-            if stage.name in LAST
+            if type(stage.recipe) in (Lighting, Viewpoint)
             or (self._is_banked(stage.recipe) and isinstance(stage.recipe, Background))
         }
 
@@ -231,7 +233,7 @@ def _borrowers(stages: Sequence[Stage]) -> list[Borrower]:
 
 def _varies(stage: Stage) -> bool:
     """Whether a look's seed decides anything about it, beside its bank entries."""
-    return stage.chance is not None or stage.name in LAST
+    return stage.chance is not None or type(stage.recipe) in (Lighting, Viewpoint)
 
 
 def _patches(stage: EditedVideo) -> Iterator[bytes]:

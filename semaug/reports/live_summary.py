@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 from rich.filesize import decimal
 
 from semaug.errors import counted
+from semaug.imagine.stages import LAST
 from semaug.live import Look, Looks
 from semaug.live.looks import Record
 from semaug.masks.track import Track
@@ -48,6 +49,9 @@ def count_looks(looks: Looks, report: Report) -> None:
         f"{sum(counts):,} in {len(counts)} of {counted(len(looks.train), 'training episode')}, "
         f"from {counted(len(usable), 'variant')}; {len(variants) - len(usable)} rejected"
     )
+    stages = (stage for one in variants if one["key"] in usable for stage in one.get("stages", ()))
+    if anew := [*dict.fromkeys(stage["name"] for stage in stages if stage["name"] in LAST)]:
+        report.used["New in every look"] = ", ".join(anew)
     if looks.bank:
         report.used["Bank"] = f"{kept} kept, {len(looks.bank) - kept} rejected"
     report.used["Disk"] = f"{decimal(size)}, beside the source's {decimal(source)}"
@@ -97,10 +101,13 @@ class Card:
         episode, regions = looks.episodes[self.number], {}
         if self.look is None:
             return film(episode, None, {}, limits)
+        # A stage that changes the whole frame would hide the masks of the others.
+        stages = enumerate(self.look.variant.get("stages", ()))
+        masked = replace(self.look, absent=frozenset(n for n, one in stages if one["name"] in LAST))
         for camera in self.look.variant["cameras"]:
             painted, nothing = (Track(*episode.video(camera).shape[:3]) for _ in range(2))
             for step in spread(len(episode), limits.frames):
-                painted[step] = self.look.painted(camera, step)
+                painted[step] = masked.painted(camera, step)
             regions[camera] = [{"target": painted, "twin": nothing, "protected": nothing}]
         return film(episode, self.look.shown(episode), regions, limits)
 

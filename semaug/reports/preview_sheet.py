@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from semaug.reports.comparison import Comparison, title_of
 from semaug.reports.contact_sheet import shown_steps
+from semaug.reports.edit_summary import gaps
 from semaug.reports.variant_video import cached_rows
 from semaug.store.cache import Cache
 from semaug.store.files import atomic
@@ -39,9 +40,12 @@ def _block(columns: Comparison, cache: Cache) -> Image.Image:
     pitch = max([SIDE // 2, *(row.width for row in rows)]) + 4
     headings = [[("Original", "white")], [("Masks", "white")]]
     for column in columns:
-        why, unedited = column.verdict.rejected, column.verdict.unedited
+        why, missing = (
+            column.verdict.rejected,
+            gaps(column.verdict.unedited, column.verdict.left_out),
+        )
         said = [("kept", KEPT) if why is None else (f"rejected: {why}", REJECTED)]
-        said += [(f"{camera} unedited: {why}", "silver") for camera, why in unedited.items()]
+        said += [(f"{what}: {why}", "silver") for what, why in missing.items()]
         headings.append(
             [
                 (line, colour)

@@ -20,7 +20,7 @@ from semaug.live.builder import GROWTH
 from semaug.live.layers import pack_patch
 from semaug.store.cache import Cache
 from semaug.store.shards import Shard
-from semaug.studio.plan import Setup
+from semaug.studio.plan import WHOLE_FRAME, Setup
 from semaug.variants.estimate import duration
 from semaug.variants.regions import Role, read_regions, roles
 from semaug.variants.shares import Shares
@@ -51,8 +51,13 @@ def job_costs(
     recorded, fitting = sum(map(len, setup.episodes)), sum(steps for steps, _ in work)
     every, tried = sum(steps * count for steps, count in work), sum(one.steps for one in verdicts)
 
-    masking = _mask_rate([*verdicts, *others], verdicts[0])
-    if scene_rate and (masking or 0) < (labelling := scene_rate * len(kept[0].source.frames)):
+    uses_masks = imagination.recipe.paints
+    masking = _mask_rate([*verdicts, *others], verdicts[0]) if uses_masks else 0
+    if (
+        uses_masks
+        and scene_rate
+        and (masking or 0) < (labelling := scene_rate * len(kept[0].source.frames))
+    ):
         # The scenes of these variants were labelled beforehand, for the overlays.
         masking = (masking or 0) + labelling
     checking, editing = _edit_rates(verdicts)
@@ -73,7 +78,9 @@ def job_costs(
         shard * (recorded + imagined) + masks * (imagined + 2 * fitting),
     )
 
-    recipes = set(verdicts[0].recipes) if hasattr(imagination.editor, "inpaint") else {""}
+    # A live dataset stores nothing of a light or a viewpoint.
+    recipes = set(verdicts[0].recipes) - {*WHOLE_FRAME}
+    recipes = {""} if recipes and not hasattr(imagination.editor, "inpaint") else recipes
     judged = fitting if recipes <= SCENERY else every
     entries = min(setup.bank, GROWTH * len(work)) * len(recipes & BANKED)
     patches = 0 if recipes <= BANKED else _patch_bytes(cache, kept[0]) * every

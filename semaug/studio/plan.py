@@ -14,7 +14,9 @@ from semaug.store.codec import Codec
 if TYPE_CHECKING:
     from semaug.imagine.imagination import Imagination
 
-RECIPES = ("background", "room", "distractors", "swap", "fixture")
+# These take no prompts, no photos and no editor.
+WHOLE_FRAME = ("lighting", "viewpoint")
+RECIPES = ("background", "room", "distractors", "swap", "fixture", *WHOLE_FRAME)
 # These replace a thing that the instruction names, and call their prompts `target`.
 SWAPS = ("swap", "fixture")
 # In place of a recipe's name: whatever the studio's own command line sets, unchanged.

@@ -71,7 +71,9 @@ def estimate(
         return dict.fromkeys(("Time for all", "Disk for all"), "unmeasured, since no edit was kept")
     edited = sum(len(episode) * len(edits) for episode, edits in work)
     # Edits that differ only in what they paint share their masks.
-    searched = sum(len(episode) * len(set(map(_questions, edits))) for episode, edits in work)
+    searched = sum(
+        len(episode) * len(set(map(_questions, edits)) - {frozenset()}) for episode, edits in work
+    )
     # Medians, since a model's first call is slow.
     editing = edited * median(one.edit_seconds / one.steps for one in kept)
     if rates := [one.mask_seconds / one.steps for one in kept if one.mask_seconds is not None]:
@@ -108,7 +110,7 @@ def _questions(edit: Edit) -> frozenset[object]:
     """What the edit asks of the segmenter."""
     if edit.parts:
         return frozenset().union(*map(_questions, edit.parts))
-    return frozenset([(edit.region, edit.protect, edit.twin)])
+    return frozenset([(edit.region, edit.protect, edit.twin)] if edit.region else [])
 
 
 def _size(*paths: Path) -> int:

@@ -63,7 +63,8 @@ def read_regions(path: Path) -> dict[str, list[Stage]]:
 def roles(stages: Sequence[Stage], step: int) -> Pixels:
     """Each pixel's Role (H, W). A new shape's spill counts as target."""
     maps = []
-    for stage in stages:
+    # A stage that changes the whole frame would hide the masks of the others.
+    for stage in [one for one in stages if not one["target"][step].all()] or stages:
         target = stage["target"][step] | (stage["spill"][step] if "spill" in stage else False)
         masks = [stage["protected"][step], stage["twin"][step], target]
         maps.append(np.select(masks, [Role.PROTECTED, Role.TWIN, Role.TARGET]))

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from semaug.cli.prompt_files import with_prompt_files
 from semaug.cli.quoting import quoted
 from semaug.errors import SemaugError
-from semaug.studio.plan import AS_TYPED, Destination, Plan
+from semaug.studio.painter import Painter
+from semaug.studio.plan import AS_TYPED, Destination, Plan, Wish
 from semaug.studio.workspace import Workspace
 from tests.support import lerobot, studio, toy
 
@@ -114,3 +115,15 @@ def test_a_missing_extra_is_named(semaug, monkeypatch):
     monkeypatch.setattr("semaug.cli.commands.studio.find_spec", lambda name: None)
     with pytest.raises(SystemExit, match=r"pip install '\.\[studio\]'"):
         semaug("studio", "out", "data.path=cubes")
+
+
+@pytest.mark.slow
+def test_a_recipe_without_prompts_is_tried_and_costed(tmp_path):
+    with studio.opened(tmp_path, "data.path=cubes", "augment.protect=[hand]") as session:
+        assert changed(session, recipe="lighting") == ["data.path=cubes", "augment=lighting"]
+        setup = session.command.set_up(session.command.settings(session.plan))
+    *_, (kind, costs) = Painter(setup).grant(Wish(kind="costs"), [], 100.0)
+    assert (kind, "unmeasured" in costs["basis"]) == ("costs", False)
+    assert costs["live"]["bytes"]["disk"] < costs["export"]["bytes"]["cache"] / 2
+    with studio.opened(tmp_path / "new", "data.path=cubes", "augment=viewpoint") as session:
+        assert session.command.plan.recipe == "viewpoint"

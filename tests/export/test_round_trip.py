@@ -20,6 +20,7 @@ from semaug.compositing.edited_video import EditedVideo
 from semaug.export.dataset import export
 from semaug.formats.lerobot.depth import picture_files
 from semaug.imagine.instruction import InstructionOnly
+from semaug.imagine.viewpoint import Viewpoint
 from semaug.masks.base import Found
 from semaug.masks.track import Track
 from semaug.origin import Column, Depth, Origin
@@ -239,6 +240,24 @@ def test_what_lerobots_tables_cant_take_is_set_aside(tmp_path, caplog):
     aside = sorted(tmp_path.glob("out/meta/left_out/*"))
     assert [pq.read_table(path).to_pydict() for path in aside] == [columns(0), columns(1)]
     assert all(name in caplog.text for name in columns(1))
+
+
+@pytest.mark.slow
+def test_a_moved_camera_has_no_depth_and_its_calibration_is_named(tmp_path, caplog):
+    frames = np.full((STEPS, 32, 36, 3), 100, np.uint8)
+    frames[:, 4:8, 4:16] = 200, 30, 30
+
+    def columns(number):
+        posed = dict.fromkeys(("camera_extrinsics.front", "camera2_gain"), [[0.5, 1.0]] * STEPS)
+        maps = {CAMERA: [*map(picture, frames)], "observation.depth": readings(number).tolist()}
+        return posed | maps
+
+    episodes = open_dataset(source(tmp_path / "in", [4], (32, 36), columns))
+    real, moved = exported(tmp_path, episodes, toy.imagination(Viewpoint(variants=1)))
+    assert real.origin.columns()["observation.depth"].values.any()
+    assert not moved.origin.columns()["observation.depth"].values.any()
+    assert moved.provenance["whole_frame"]
+    assert "'camera_extrinsics.front' still describe the recorded cameras" in caplog.text
 
 
 class Moving(InstructionOnly):

@@ -15,6 +15,7 @@ from semaug.imagine.composed import Composed
 from semaug.imagine.imagination import Imagination
 from semaug.imagine.lighting import Lighting
 from semaug.imagine.viewpoint import Viewpoint
+from semaug.variants.regions import Role, roles, stages_of
 from tests.support import toy
 
 SWATCHES = {
@@ -155,6 +156,20 @@ def test_only_fixed_cameras_move_and_each_in_its_own_way():
     assert all((new.frames[name] == episode.frames[name]).all() for name in ("top", "wrist"))
     with pytest.raises(Rejected, match="the camera moves, and only a fixed one"):
         variants(Viewpoint(), replace(episode, frames={"wrist": episode.frames["wrist"]}))
+
+
+def test_a_composition_goes_on_without_a_viewpoint_that_no_camera_can_take():
+    episode = with_wrist(toy.episode())
+    episode = replace(episode, frames={"wrist": episode.frames["wrist"]})
+    new = variants(Composed([Viewpoint(), Lighting()]), episode)[0]
+    assert list(new.provenance["left_out"]) == ["viewpoint"]
+
+
+def test_a_page_shows_the_masks_of_the_stages_under_them():
+    imagination = toy.imagination(Composed([Lighting(), Background("blue table")]))
+    painted = imagination.paint(episode := toy.episode(), imagination.edits(episode)[0])
+    shown = roles(stages_of(painted["front"]), 0) == Role.TARGET
+    assert (shown == episode.masks["front"]["table"][0]).all()
 
 
 def test_the_gate_still_judges_the_stages_under_them():

@@ -54,7 +54,7 @@ def check(
     looks: list[Look] = []
     for camera, parts in stages.items():
         with _naming(camera):
-            for stage in parts:
+            for stage in (one for one in parts if not one.passed):
                 if stage.kind == "frame":
                     _check_changed(stage)
                     continue

@@ -9,6 +9,8 @@ export const RECIPES = {
   distractors: ["Add things to the table", "Which things", "yellow sponge"],
   swap: ["The object", "What it becomes", "green cube"],
   fixture: ["A container or fixture", "What it becomes", "brown basket"],
+  lighting: ["The light"],
+  viewpoint: ["The camera's viewpoint"],
   typed: ["As your command sets it"],
 };
 const EDITORS = {

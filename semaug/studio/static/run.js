@@ -28,10 +28,12 @@ function summary() {
   if (prompts.length > 3) some.push(`${prompts.length - 3} more`);
   if (photos.length) some.push(counted(photos.length, "photo"));
   const what = RECIPES[recipe][0] + (source ? ` (${source})` : "");
-  const edit = recipe === "typed" ? what : `${what}: ${some.join(", ") || "a varied list"}`;
+  const hasPrompts = RECIPES[recipe].length > 1;
+  const edit = hasPrompts ? `${what}: ${some.join(", ") || "a varied list"}` : what;
+  const painter = hasPrompts || recipe === "typed" ? ` · editor ${editor}` : "";
   const size = counted(app.about.episodes.length, "episode");
   const actions = app.about.has_actions ? "" : " without actions, so no policy can train on the result";
-  return `${edit} · editor ${editor} · ${size}${actions} · ${gallery.vetoes.size} ${gallery.vetoes.size === 1 ? "veto" : "vetoes"}`;
+  return `${edit}${painter} · ${size}${actions} · ${gallery.vetoes.size} ${gallery.vetoes.size === 1 ? "veto" : "vetoes"}`;
 }
 
 function render() {
