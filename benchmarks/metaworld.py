@@ -30,6 +30,8 @@ SHIFTS = ("table", "room", "lighting", "distractors", "camera")
 MAIN = {"Stock scene": ("seen",), "All shifts": SHIFTS}
 COLUMNS = MAIN | {shift.capitalize(): (shift,) for shift in SHIFTS}
 KEY = ("task", "arm", "seed")
+# What `benchmarks.metaworld_act` runs, and where it keeps the outcomes.
+ACT_ARMS, ACT_KEPT = ("none", OURS), KEPT / "metaworld_act.csv"
 
 
 def run_in(folder: Path, task: str, arm: str, seed: int, steps: int) -> Run:
@@ -163,11 +165,20 @@ def planned(runs: Sequence[Run]) -> Grid:
     return Grid(runs, tasks, seeds)
 
 
+def act_tables() -> list[str]:
+    """ACT is held to the planned seeds, but only to the tasks that it was run on."""
+    if not (runs := keep([], ACT_KEPT)):
+        return []
+    grid = Grid(runs, sorted({run["task"] for run in runs}), planned(runs).seeds)
+    title = f"LeRobot's ACT on {', '.join(grid.tasks)}.\n"
+    return [title, grid.by_shift(ACT_ARMS), grid.paired(ACT_ARMS)]
+
+
 def main(*sweeps: str) -> None:
     new = [run for sweep in sweeps for run in runs_of(Path(sweep).expanduser())]
     grid = planned(keep(new, KEPT / "metaworld.csv"))
     by_task = (grid.by_task(ARMS, column) for column in MAIN)
-    print(grid.by_shift(ARMS), *by_task, grid.paired(ARMS), sep="\n")
+    print(grid.by_shift(ARMS), *by_task, grid.paired(ARMS), *act_tables(), sep="\n")
 
 
 if __name__ == "__main__":
