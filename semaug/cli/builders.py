@@ -114,7 +114,7 @@ def _recipe(settings: Settings, given: Settings) -> Recipe:
         mix = augment["recipes"].items() if isinstance(augment["recipes"], dict) else ()
         parts = [_part(f"augment.recipes.{name}", one, given) for name, one in mix if one]
         if augment["_target_"] == f"{Some.__module__}.Some":
-            first = Some(parts)
+            first = Some(parts, augment.get("variants"))
         elif any(isinstance(one, Sometimes) for one in parts):
             raise SemaugError(
                 "Recipes side by side take turns, and have no chance. Leave it out, or set "

@@ -18,7 +18,7 @@ from semaug.imagine.rewording import reworded
 from semaug.imagine.stages import LAST, Combining, Stage, in_full, in_stages, single_stages
 from semaug.masks.base import Segmenter
 from semaug.store.keys import seed_of
-from semaug.utils.validation import check_value
+from semaug.utils.validation import Count, check_value
 
 # The order of painting. The place that an object leaves must show the new table, and distractors
 # must know the final instruction. A recipe of the user's own comes in the place of None.
@@ -43,7 +43,8 @@ class Composed(Combining):
         parts = (one.recipes if isinstance(one, Some) else [one] for one in recipes)
         self.recipes: list[Recipe] = sorted(joined.from_iterable(parts), key=_rank)
         self.paints = any(recipe.paints for recipe in recipes)
-        self._by_chance = any(isinstance(one, Sometimes) for one in self.recipes)
+        limits = (one.variants for one in recipes if isinstance(one, Some))
+        self.variants: int | None = min(filter(None, limits), default=None)
 
     def describe(self) -> dict[str, Any]:
         parts = [recipe.describe() for recipe in self.recipes]
@@ -68,15 +69,15 @@ class Composed(Combining):
             for turn in range(turns):
                 chain, options = pairs[turn % len(pairs)]
                 chains.append((*chain, options[(start + turn) % len(options)]))
-        chains = [chain for chain in chains if any(self._chances(chain))]
-        if self._by_chance:
+        chains = [chain for chain in chains if any(self._chances(chain))][: self.variants]
+        if any(isinstance(one, Sometimes) for one in self.recipes):
             rng = np.random.default_rng(seed_of(episode.actions, "chance"))
             chains = [self._thinned(chain, rng) for chain in chains]
         return [edit_of(chain, " + ") for chain in dict.fromkeys(chains)]
 
     def _chances(self, chain: Sequence[Edit]) -> list[float]:
         return [
-            recipe.chance * (not _is_blank(part)) if isinstance(recipe, Sometimes) else 1
+            recipe.share * (not _is_blank(part)) if isinstance(recipe, Sometimes) else 1
             for recipe, part in zip(self.recipes, chain, strict=True)
         ]
 
@@ -99,19 +100,25 @@ class Composed(Combining):
             worded = reworded(worded, part)
         return stages
 
-    def in_full(self) -> Recipe:
+    def in_full(self, masked: bool) -> Recipe:
         full = copy(self)
-        full.recipes, full._by_chance = [*map(in_full, self.recipes)], False
+        full.recipes = [in_full(recipe, masked) for recipe in self.recipes]
         return full
 
 
 class Some(Composed):
-    """Recipes on top of each other, of which a variant can do without any, but not without all."""
+    """Recipes on top of each other, of which a variant can do without any, but not without all.
 
-    def __init__(self, recipes: Sequence[Recipe]) -> None:
+    Args:
+        variants: The most that an episode gets. None is as many as the recipe with the most gives.
+    """
+
+    def __init__(self, recipes: Sequence[Recipe], variants: int | None = None) -> None:
         if not recipes:
             raise SemaugError("augment.recipes needs at least one recipe.")
         super().__init__([one if isinstance(one, Sometimes) else Sometimes(one) for one in recipes])
+        check_value("augment.variants", variants, Count | None)
+        self.variants = variants
 
 
 class Sometimes(Combining):
@@ -120,11 +127,15 @@ class Sometimes(Combining):
     Args:
         recipe: It must keep the instruction, which would be false without its pixels.
         chance: The share of variants, or of a live dataset's looks, that it is drawn for.
+
+    Attributes:
+        share: The share of a composition's edits that have it.
     """
 
     def __init__(self, recipe: Recipe, chance: float = 1.0) -> None:
         check_value("augment.chance", chance, Annotated[float, Field(gt=0, le=1)])
         self.recipe, self.chance, self.paints = recipe, float(chance), recipe.paints
+        self.share = self.chance
 
     def describe(self) -> dict[str, Any]:
         return {**self.recipe.describe(), "chance": self.chance}
@@ -154,8 +165,10 @@ class Sometimes(Combining):
         fits = self.recipe.edits(stage.worded)
         return [] if fits else [stage._replace(recipe=_Unfit(self.recipe), chance=self.chance)]
 
-    def in_full(self) -> Recipe:
-        return Sometimes(in_full(self.recipe), self.chance)
+    def in_full(self, masked: bool) -> Recipe:
+        full = Sometimes(in_full(self.recipe, masked), self.chance)
+        full.share = 1.0 if masked or not self.paints else self.chance
+        return full
 
 
 @dataclass

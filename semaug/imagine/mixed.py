@@ -61,8 +61,8 @@ class Mixed(Combining):
     def inner(self, stage: Stage) -> list[Stage]:
         return [stage._replace(recipe=self.maker(stage.worded, stage.edit))]
 
-    def in_full(self) -> Recipe:
-        return Mixed([*map(in_full, self.recipes)])
+    def in_full(self, masked: bool) -> Recipe:
+        return Mixed([in_full(recipe, masked) for recipe in self.recipes])
 
 
 def makers(recipe: Recipe, episode: Episode) -> Iterable[int]:
@@ -122,8 +122,8 @@ class TaskFilter(Combining):
     def inner(self, stage: Stage) -> list[Stage]:
         return [stage._replace(recipe=self.recipe)]
 
-    def in_full(self) -> Recipe:
-        return TaskFilter(in_full(self.recipe), self.tasks)
+    def in_full(self, masked: bool) -> Recipe:
+        return TaskFilter(in_full(self.recipe, masked), self.tasks)
 
 
 def _spaced(text: str) -> str:

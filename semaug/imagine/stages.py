@@ -46,12 +46,16 @@ class Combining(ABC):
         """What a stage of this recipe comes down to, one level further in."""
 
     @abstractmethod
-    def in_full(self) -> Recipe:
-        """The same recipe, but that its edits leave nothing out by chance."""
+    def in_full(self, masked: bool) -> Recipe:
+        """The same recipe, but that its edits leave nothing out by chance.
+
+        Args:
+            masked: That holds for the stages that use masks too.
+        """
 
 
-def in_full(recipe: Recipe) -> Recipe:
-    return recipe.in_full() if isinstance(recipe, Combining) else recipe
+def in_full(recipe: Recipe, masked: bool) -> Recipe:
+    return recipe.in_full(masked) if isinstance(recipe, Combining) else recipe
 
 
 def single_stages(stage: Stage) -> list[Stage]:
@@ -106,7 +110,8 @@ def in_stages(
             new = recipe.paint(replace(worded, frames=episode.frames), edit, original, editor)
             if needed or optional:
                 check_any_edited(new)
-            if optional and recipe.paints and check:
+            is_judged = all(one.passed for one in edited_of(new).values())
+            if optional and recipe.paints and check and not is_judged:
                 check(new)
                 new = {**new, **{n: replace(one, passed=True) for n, one in edited_of(new).items()}}
         except Rejected as reason:

@@ -25,7 +25,8 @@ from semaug.live import files
 from semaug.live.bank import Bank, BankLayer, Borrower
 from semaug.live.layers import pack_patch
 from semaug.live.looks import ANEW, Record
-from semaug.masks.base import Found, Query, Segmenter
+from semaug.live.sharing import TRIES, Judged, RememberedMasks, Scenery
+from semaug.masks.base import Segmenter
 from semaug.store.frame_cache import decoded
 from semaug.store.keys import key_of
 from semaug.store.recordings import names_of, recording_of
@@ -35,8 +36,6 @@ from semaug.video import Frames, stream
 
 # Each episode adds at most this many entries to a shelf, so a rare set-up gets a small bank.
 GROWTH = 8
-# How many new entries an episode is tried with, before its masks get the blame.
-TRIES = 3
 
 
 class Builder:
@@ -49,9 +48,13 @@ class Builder:
 
     def __init__(self, folder: Path, store: VariantStore, size: int) -> None:
         self.folder, self.store, self.size = folder, store, size
-        # It is each look that leaves stages out by chance, so a variant stores them all.
         self.imagination = imagination = copy(store.imagination)
-        imagination.recipe = in_full(imagination.recipe)
+        editor = imagination.editor
+        # Only an inpainter paints a scene once. Other editors give patches.
+        self.has_bank = hasattr(editor, "inpaint") and cast(Inpainter, editor).crops.shared_noise
+        # A variant stores the stages that each look may leave out. Patches hold parts of what lies
+        # under them, so of those, it is the variant that leaves some out.
+        imagination.recipe = in_full(imagination.recipe, self.has_bank)
         self.bank = Bank(folder, cast(Inpainter, imagination.editor), imagination.description)
 
     def make(self, source: Episode, variants: Sequence[Variant]) -> dict[str, Any]:
@@ -59,9 +62,10 @@ class Builder:
         # Each camera has one Video object from here on, by which the bank knows it.
         episode = replace(source, frames=Frames({n: source.video(n) for n in source.frames}))
         episode = decoded(episode) if variants else episode
-        masks, recipe = _Remembered(self.imagination.masks), self.imagination.recipe
+        masks, recipe = RememberedMasks(self.imagination.masks), self.imagination.recipe
         shelves, entries, growth = set(self.bank.shelves), list[Record](), Counter[str]()
         made: dict[str, Record] = {}
+        scenery = Scenery(partial(self.imagination.check, episode))
         tries, settled, retried = Counter[str](), set[str](), set[str]()
         full = self.store.keyed(source, self.imagination.edits(source))
         planned = zip(full, recipe.edits(source), makers(recipe, source), strict=False)
@@ -69,7 +73,7 @@ class Builder:
             # Edits that differ only in what the bank supplies make one variant between them.
             if (kind := key_of(maker, self._unbanked(episode, plain))) in settled:
                 continue
-            record, kept, failed = self._variant(episode, variant, masks)
+            record, kept, failed = self._variant(episode, variant, masks, scenery)
             tries[kind] += 1
             for borrower in kept:
                 entries += self._stock(borrower, masks, growth)
@@ -97,17 +101,14 @@ class Builder:
         }
 
     def _is_banked(self, recipe: Recipe) -> bool:
-        """Only an inpainter paints a scene once. Other editors, and other recipes, give patches."""
-        editor = self.imagination.editor
-        once = hasattr(editor, "inpaint") and cast(Inpainter, editor).crops.shared_noise
-        return once and type(recipe) in (Background, Room, Distractors)
+        return self.has_bank and type(recipe) in (Background, Room, Distractors)
 
     def _unbanked(self, episode: Episode, edit: Edit) -> object:
         """An edit as its recipe gives it, without what the bank or a look's seed supplies."""
         supplied = {
             (stage.edit.region, stage.edit.prompt)
             for stage in self.imagination.stages(episode, edit)
-            if type(stage.recipe) in (Lighting, Viewpoint)
+            if _is_anew(stage)
             or (self._is_banked(stage.recipe) and isinstance(stage.recipe, Background))
         }
 
@@ -119,7 +120,7 @@ class Builder:
         return rest(edit)
 
     def _variant(
-        self, episode: Episode, variant: Variant, masks: Segmenter
+        self, episode: Episode, variant: Variant, masks: Segmenter, scenery: Scenery
     ) -> tuple[Record, list[Borrower], list[Borrower]]:
         """Segments, edits, checks and stores one variant, as `make_variant` does for the cache.
 
@@ -129,6 +130,9 @@ class Builder:
         imagination = self.imagination
         stages = [*map(self._borrowing, imagination.stages(episode, variant.edit))]
         borrowers = _borrowers(stages)
+        # A patch would pin the entries under it, and then each variant needs others.
+        if all(isinstance(one.recipe, Borrower) or _is_anew(one) for one in stages):
+            stages = [_judged(stage, scenery) for stage in stages]
         # Otherwise the pixels are those of the cache's variant, and so are its vetoes.
         differs = borrowers or any(map(_varies, stages))
         key, edit = key_of(variant.key, "live") if differs else variant.key, asdict(variant.edit)
@@ -136,8 +140,7 @@ class Builder:
         wider = [line for name in names for line in wider_vetoes(name, made_with, edit)]
         record = {"key": key, "edit": edit, "vetoed_by": [key, *wider], "rejected": None}
         try:
-            check = partial(imagination.check, episode)
-            painted = in_stages(episode, masks, imagination.editor, stages, check)
+            painted = in_stages(episode, masks, imagination.editor, stages, scenery.check)
             imagined = imagination.accept(episode, variant.edit, painted)
         except Rejected as reason:
             return record | {"rejected": str(reason)}, [], borrowers
@@ -179,8 +182,9 @@ class Builder:
                             earlier["chance"] = 1.0
                     layers.append(layer)
             slots += [slot | own for one in _borrowers([stage]) for slot in one.slots]
-            prompt = None if isinstance(stage.recipe, Borrower) else stage.edit.prompt
-            stages.append({"name": stage.name, "chance": stage.chance or 1.0, "prompt": prompt})
+            prompt = None if _borrowers([stage]) else stage.edit.prompt
+            chance = stage.chance if self.has_bank or not stage.recipe.paints else None
+            stages.append({"name": stage.name, "chance": chance or 1.0, "prompt": prompt})
         prompts = [stage["prompt"] for stage in stages if stage["prompt"]]
         stored = {"prompts": prompts, "cameras": cameras, "slots": slots}
         return stored | {"stages": stages} if staged else stored
@@ -228,12 +232,25 @@ class Builder:
 
 
 def _borrowers(stages: Sequence[Stage]) -> list[Borrower]:
-    return [stage.recipe for stage in stages if isinstance(stage.recipe, Borrower)]
+    recipes = (
+        one.recipe.borrower if isinstance(one.recipe, Judged) else one.recipe for one in stages
+    )
+    return [recipe for recipe in recipes if isinstance(recipe, Borrower)]
+
+
+def _judged(stage: Stage, scenery: Scenery) -> Stage:
+    if not isinstance(stage.recipe, Borrower):
+        return stage
+    return stage._replace(recipe=cast(Recipe, Judged(stage.recipe, scenery)))
+
+
+def _is_anew(stage: Stage) -> bool:
+    return type(stage.recipe) in (Lighting, Viewpoint)
 
 
 def _varies(stage: Stage) -> bool:
     """Whether a look's seed decides anything about it, beside its bank entries."""
-    return stage.chance is not None or type(stage.recipe) in (Lighting, Viewpoint)
+    return stage.chance is not None or _is_anew(stage)
 
 
 def _patches(stage: EditedVideo) -> Iterator[bytes]:
@@ -241,21 +258,3 @@ def _patches(stage: EditedVideo) -> Iterator[bytes]:
         for layer in stage.layers:
             frame = layer.draw(step, frame)
         yield pack_patch(frame, stage.editable(step))
-
-
-class _Remembered:
-    """Asks a segmenter each question about one episode once, and keeps the answers in memory."""
-
-    def __init__(self, masks: Segmenter) -> None:
-        self.describe, self.load, self._masks = masks.describe, masks.load, masks
-        self._answers: dict[object, Found | Rejected] = {}
-
-    def find(self, episode: Episode, camera: str, query: Query) -> Found:
-        if (asked := (episode.tasks, camera, query)) not in self._answers:
-            try:
-                self._answers[asked] = self._masks.find(episode, camera, query)
-            except Rejected as reason:
-                self._answers[asked] = reason
-        if isinstance(answer := self._answers[asked], Rejected):
-            raise answer
-        return answer

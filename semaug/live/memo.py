@@ -17,6 +17,9 @@ class Memo:
     def __init__(self, room: int = 0) -> None:
         self.room, self._values = room, dict[Hashable, Any]()
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._values
+
     def get(self, key: Hashable, make: Callable[..., Value], *arguments: Any) -> Value:
         """`make(*arguments)`, which must be the same whenever the key is."""
         if key in self._values:

@@ -9,6 +9,8 @@ import pytest
 from semaug.data.jitter import Jitter
 from semaug.data.live_module import LiveBatches
 from semaug.data.sampler import Sample
+from semaug.editors.per_frame import PerFrame
+from semaug.imagine import gate
 from semaug.imagine.background import Background, Room
 from semaug.imagine.composed import Composed, Some, Sometimes
 from semaug.imagine.distractors import Distractors
@@ -17,13 +19,14 @@ from semaug.imagine.swap import Swap
 from semaug.imagine.viewpoint import Viewpoint
 from semaug.live.files import episode_file
 from semaug.live.memo import Memo
+from semaug.live.sharing import TRIES
 from semaug.masks.dataset import DatasetMasks
 from semaug.reports.live_summary import count_looks
 from semaug.reports.report import Report
 from semaug.store.codec import Codec
 from semaug.windows import History
 from tests.imagine.test_some import BlankRoom
-from tests.support import live
+from tests.support import live, toy
 
 
 def built(tmp_path, recipe, editor=None):
@@ -132,3 +135,29 @@ def test_a_memo_stops_at_its_limit():
     for key in [*range(5)] * 2:
         memo.get(key, lambda key: made.append(key) or (np.zeros(1000, np.uint8),), key)
     assert made == [0, 1, 2, 3, 4, 2, 3, 4]
+
+
+def test_an_episodes_variants_share_one_judged_table_and_one_failed_room(tmp_path, monkeypatch):
+    judged, check = Counter(), gate.check
+
+    def counting(episode, painted, *more):
+        stages = painted["front"].stages()
+        judged.update(one.kind for one in stages if not one.passed and one.spill is None)
+        check(episode, painted, *more)
+
+    monkeypatch.setattr(gate, "check", counting)
+    things = Distractors("pink ball", count=1, variants=5)
+    looks = built(
+        tmp_path, Some([Room("teal walls"), Background("blue table"), things]), BlankRoom()
+    )
+    assert len(looks.of(0)) == 5
+    # The table's entry is judged once more, on its own.
+    assert judged == {"room": TRIES, "surface": 2}
+
+
+def test_with_patches_it_is_the_variant_that_leaves_stages_out(tmp_path):
+    parts = [Sometimes(one, 0.5) for one in (Background(live.TABLES, variants=9), Lighting())]
+    looks = built(tmp_path, Some(parts, variants=8), PerFrame(toy.Flood()))
+    assert len(looks.of(0)) <= 8
+    stages = {tuple(looks.pick(0, draw).provenance["look"]["stages"]) for draw in range(100)}
+    assert stages == {("background",), ("lighting",), ("background", "lighting")}
