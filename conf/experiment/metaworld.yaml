@@ -2,7 +2,7 @@
 # One Meta-World task, demonstrated in its stock scene and tested under five shifts.
 defaults:
   - override /data: metaworld
-  - override /masks: text
+  - override /masks: ${if_equal:${augment},metaworld/true_masks,dataset,text}
   - override /model: keypoints
   - override /env: metaworld
   - override /augment: semaug
@@ -33,3 +33,10 @@ rollouts:
     lighting: {shift: lighting}
     distractors: {shift: distractors}
     camera: {shift: camera}
+hydra:
+  sweeper:
+    params: # what -m runs
+      env.task: button-press,drawer-open,window-open,coffee-push,hammer
+      augment: "semaug,none,metaworld/transforms,metaworld/overlay,metaworld/textures,\
+        metaworld/per_frame,metaworld/photo,metaworld/true_masks,metaworld/ceiling"
+      seed: 0,1,2

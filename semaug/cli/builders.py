@@ -97,6 +97,9 @@ def _with_albums(name: str, group: Any, opened: Callable[[str], Album]) -> Any:
     """Opens the built-in recipes' `photos`, so that the run's own models and cache read them."""
     if not isinstance(group, dict):
         return group
+    if isinstance(taken := group.get("photos"), dict):
+        # A simulator takes these photos, and gives their folder.
+        group = group | {"photos": build(f"{name}photos", taken)}
     group = {key: _with_albums(f"{name}{key}.", one, opened) for key, one in group.items()}
     is_built_in = str(group.get("_target_")).startswith("semaug.imagine.")
     if is_built_in and isinstance(path := group.get("photos"), str):

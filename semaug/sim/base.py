@@ -129,14 +129,14 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
         mujoco.mj_forward(self.model, self.data)
         self._steps, self._video = 0, []
         self._add_video_frame()
-        return self._observe(), {"success": False}
+        return self.observe(), {"success": False}
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._move(np.clip(action, self.action_space.low, self.action_space.high))
         self._steps += 1
         success = bool(self.holds(self.goal))
         out_of_time = not success and self._steps >= self.max_steps
-        return self._observe(), float(success), success, out_of_time, {"success": success}
+        return self.observe(), float(success), success, out_of_time, {"success": success}
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
@@ -183,7 +183,7 @@ class Simulator(gymnasium.Env[Observation, Floats], ABC):
         self.instruction = self.worded(instruction)
         self.goal = self.goals[self.instruction]
 
-    def _observe(self) -> Observation:
+    def observe(self) -> Observation:
         state = {"state": self.state()} if self.state_names else {}
         return {"frames": self._frames(), "instruction": self.instruction, **state}
 

@@ -82,10 +82,10 @@ class Follower:
 
     def _locate(self, frame: Pixels, things: Mask) -> Mask:
         for window in self._windows(frame, things):
-            mask, cells = self._observe(frame, things, window)
+            mask, cells = self.observe(frame, things, window)
             if mask.any() and _is_cut_off(mask, window):
                 window = window_around(bounds(mask), frame.shape, self.side)
-                mask, cells = self._observe(frame, things, window)
+                mask, cells = self.observe(frame, things, window)
             if mask.any():
                 self.session.remember(frame, window, mask)
                 self.model.update(cells, mask[window], _on_grid(things[window], cells))
@@ -111,7 +111,7 @@ class Follower:
         if self.mask.any():
             yield window_around(self.box, frame.shape, 2.5 * self.side)
 
-    def _observe(self, frame: Pixels, things: Mask, window: Window) -> tuple[Mask, Tensor]:
+    def observe(self, frame: Pixels, things: Mask, window: Window) -> tuple[Mask, Tensor]:
         """The predicted mask without what is foreign to the object, and the window's features."""
         picture, mask = frame[window], np.zeros_like(self.mask)
         logits = self.session.predict(frame, window)
