@@ -59,7 +59,9 @@ class Model(LightningModule):
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         # Dropout and noise then depend on the batch's number, not on when the run last resumed.
-        torch.manual_seed(seed_of(self.seed, batch_idx, self.global_rank))
+        seed = seed_of(self.seed, batch_idx, self.global_rank)
+        # Seeding devices that aren't in use takes a small model's step half as long again.
+        (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(seed)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["semaug"] = {

@@ -17,6 +17,8 @@ from semaug.utils.validation import Count, check_value
 from semaug.windows import History
 
 PATCH = 4
+# The weight of the auxiliary loss.
+GROUNDING = 0.15
 
 
 class KeypointPolicy(Policy):
@@ -42,24 +44,36 @@ class KeypointPolicy(Policy):
             convolution = nn.Conv2d(before, after, 3, 1 if place else 2, 1, bias=False)
             layers += [nn.BatchNorm2d(before), nn.ReLU(inplace=True), convolution]
         self.see = nn.Sequential(*layers, nn.BatchNorm2d(widths[-1]))
-        seen = 3 * widths[-1] * len(self.spec.cameras) + len(self.state)
+        seen = 3 * widths[-1] * len(self.spec.cameras)
         self.mlp = nn.Sequential(
-            *(nn.Linear(seen, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()),
-            nn.Linear(hidden, len(self.actions)),
+            *(nn.Linear(seen + len(self.state), hidden), nn.ReLU()),
+            *(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, len(self.actions))),
         )
+        self.locate = nn.Linear(seen, 3 * len(self.state)) if len(self.state) else None
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, frames: Tensor, state: Tensor) -> Tensor:
-        """Scaled actions (B, 1, A), for frames (B, 1, K, H, W, 3) and the state (B, 1, S)."""
-        grid = self.see(rearrange(frames.float() / 64 - 2, "b t k h w c -> (b t k) c h w"))
-        seen = [spatial_softmax(grid).reshape(len(frames), 1, -1)]
-        if len(self.state):
-            seen.append(4 * self.state.scale(state) - 2)
-        return self.mlp(torch.cat(seen, dim=-1)).float() / 2 + 0.5
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Scaled actions (B, 1, A), and the keypoints (B, 1, D) that they came from."""
+        frames = batch["frames"].float() / 64 - 2
+        grid = self.see(rearrange(frames, "b t k h w c -> (b t k) c h w"))
+        seen = keypoints = spatial_softmax(grid).reshape(len(frames), 1, -1)
+        if self.locate:
+            seen = torch.cat([keypoints, self._centred(batch["state"])], dim=-1)
+        return self.mlp(seen).float() / 2 + 0.5, keypoints
 
-    def loss(self, batch: Batch) -> Tensor:
-        scaled = self(batch["frames"], batch["state"])
-        return F.l1_loss(scaled, self.actions.scale(batch["actions"][:, 0]).clamp(0, 1))
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        scaled, keypoints = self(batch)
+        terms = {"loss": F.l1_loss(scaled, self.actions.scale(batch["actions"][:, 0]).clamp(0, 1))}
+        if self.locate:
+            # Telling where the hand is, where it grasps and where it ends, keypoints find the task.
+            states = torch.cat([batch["state"][:, :, None], batch["landmarks"]], dim=2)
+            error = F.l1_loss(self.locate(keypoints), self._centred(states).flatten(2))
+            terms["grounding"] = GROUNDING * error
+        return terms
 
     def predict(self, batch: Batch) -> Tensor:
-        return self.actions.unscale(self(batch["frames"], batch["state"]).clamp(0, 1))
+        return self.actions.unscale(self(batch)[0].clamp(0, 1))
+
+    def _centred(self, state: Tensor) -> Tensor:
+        """With a mean near 0 and a spread near 1."""
+        return 4 * self.state.scale(state) - 2

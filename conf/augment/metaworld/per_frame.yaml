@@ -6,9 +6,10 @@ defaults:
 
 per_frame: true
 augment:
+  variants: 4 # of each episode
   recipes:
     lighting: null
     viewpoint: null
 data:
   jitter:
-    crop: 0.1
+    crop: 0.05

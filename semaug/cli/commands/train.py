@@ -1,8 +1,10 @@
 """`semaug train` builds a model and a DataModule from the settings, and hands them to `train`."""
 
+import json
 import logging
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from lightning import seed_everything
@@ -97,15 +99,23 @@ def _build_rollouts(settings: Settings) -> Rollouts:
     """Also tries each task in the simulator, so that a wrong one is named before training."""
     rollouts: Rollouts = build("rollouts", settings["rollouts"])
     if settings.get("env"):
-        # The simulator is first opened alone, so that its own faults aren't blamed on a task.
-        with open_simulator(settings):
-            pass
-        for label in rollouts.tried:
-            with rollouts.open(settings["env"], label) as env:
-                env.reset()
+        _try_tasks(json.dumps([settings["env"], rollouts.tasks, rollouts.env]))
     elif rollouts.tasks:
         raise SemaugError("There is no simulator. Set env, or leave out rollouts.tasks.")
     return rollouts
+
+
+@cache
+def _try_tasks(plan: str) -> None:
+    """Takes JSON, so that a sweep's jobs try each plan only once."""
+    simulator, tasks, changes = json.loads(plan)
+    # The simulator is first opened alone, so that its own faults aren't blamed on a task.
+    with open_simulator({"env": simulator}):
+        pass
+    rollouts = Rollouts(tasks, env=changes)
+    for label in rollouts.tried:
+        with rollouts.open(simulator, label) as env:
+            env.reset()
 
 
 def _build_model(settings: Settings, data: EpisodeDataModule, folder: Path) -> EpisodeModel:
