@@ -82,7 +82,9 @@ class Bank:
         """Takes in what a finished episode has added."""
         self.shelves |= record["shelves"]
         self.entries |= {entry["key"]: entry for entry in record["bank"]}
-        self._unjudged, self._seen = {}, {}
+        # A surface follows from its key alone, but a thing is painted on one episode's table.
+        self._unjudged = {key: one for key, one in self._unjudged.items() if "pictures" in one}
+        self._seen = {}
 
     def key(self, shelf: str, prompt: str, turn: int) -> str:
         return key_of(self.made_with, shelf, prompt, turn)

@@ -1,6 +1,5 @@
 """Lets an episode's variants share the work that they have in common."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -48,33 +47,42 @@ class Scenery:
     """
 
     def __init__(self, check: Callable[[Painted], None]) -> None:
-        self.check, self._tries = check, Counter[object]()
-        self._judged: dict[object, tuple[Borrower, Painted | Rejected]] = {}
-        # Keys hold the ids of videos, which mustn't be given to others meanwhile.
-        self._held: list[object] = []
+        self.check = check
+        # A key holds the ids of an episode's videos, so that episode is kept with it.
+        self._judged: dict[object, tuple[Episode, Borrower, Painted | Rejected]] = {}
 
     def paint(self, borrower: Borrower, episode: Episode, edit: Edit, masks: Segmenter) -> Painted:
         """What the borrower paints, once it has passed. It may take over an earlier one's work."""
         if not isinstance(borrower.recipe, Background):
             return self._passed(borrower.paint(episode, edit, masks, None))
         under = [id(episode.video(camera)) for camera in episode.frames]
-        if (key := (id(borrower.recipe), episode.tasks, *under)) in self._judged:
-            earlier, result = self._judged[key]
-            borrower.slots, borrower.entries = earlier.slots, earlier.entries
-        else:
-            self._held.append(episode)
-            try:
-                result = self._passed(borrower.paint(episode, edit, masks, None))
-            except Rejected as reason:
-                result = reason
-                self._tries[key] += 1
-                # A new entry may be to blame, and then the next variant tries another.
-                borrower.unjudged &= self._tries[key] < TRIES
-            if not (isinstance(result, Rejected) and borrower.unjudged):
-                self._judged[key] = borrower, result
+        if (key := (id(borrower.recipe), episode.tasks, *under)) not in self._judged:
+            self._judged[key] = episode, borrower, self._tried(borrower, episode, edit, masks)
+        _, earlier, result = self._judged[key]
+        borrower.slots, borrower.entries, borrower.edit = (
+            earlier.slots,
+            earlier.entries,
+            earlier.edit,
+        )
         if isinstance(result, Rejected):
             raise result
         return result
+
+    def _tried(
+        self, borrower: Borrower, episode: Episode, edit: Edit, masks: Segmenter
+    ) -> Painted | Rejected:
+        """A new entry may be to blame for a rejection, so the next prompts get a try too."""
+        prompts = borrower.recipe.prompts
+        start = prompts.index(str(edit.prompt))
+        for prompt in [*prompts[start:], *prompts[:start]][:TRIES]:
+            borrower.edit, borrower.slots, borrower.entries = replace(edit, prompt=prompt), [], []
+            try:
+                return self._passed(borrower.paint(episode, borrower.edit, masks, None))
+            except Rejected as reason:
+                rejection, is_new, borrower.unjudged = reason, borrower.unjudged, False
+            if not is_new:
+                break
+        return rejection
 
     def _passed(self, painted: Painted) -> Painted:
         kept = {n: replace(one, finished=_Kept(one)) for n, one in edited_of(painted).items()}

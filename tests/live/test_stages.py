@@ -148,7 +148,9 @@ def test_an_episodes_variants_share_one_judged_table_and_one_failed_room(tmp_pat
     monkeypatch.setattr(gate, "check", counting)
     things = Distractors("pink ball", count=1, variants=5)
     looks = built(
-        tmp_path, Some([Room("teal walls"), Background("blue table"), things]), BlankRoom()
+        tmp_path,
+        Some([Room([f"{n} walls" for n in range(5)]), Background("blue table"), things]),
+        BlankRoom(),
     )
     assert len(looks.of(0)) == 5
     # The table's entry is judged once more, on its own.
