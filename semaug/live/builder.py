@@ -138,7 +138,12 @@ class Builder:
         key, edit = key_of(variant.key, "live") if differs else variant.key, asdict(variant.edit)
         names, made_with = sorted(verdict_names(variant.source)), imagination.description
         wider = [line for name in names for line in wider_vetoes(name, made_with, edit)]
-        record = {"key": key, "edit": edit, "vetoed_by": [key, *wider], "rejected": None}
+        record: dict[str, Any] = {
+            "key": key,
+            "edit": edit,
+            "vetoed_by": [key, *wider],
+            "rejected": None,
+        }
         try:
             painted = in_stages(episode, masks, imagination.editor, stages, scenery.check)
             imagined = imagination.accept(episode, variant.edit, painted)

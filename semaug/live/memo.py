@@ -23,7 +23,7 @@ class Memo:
     def get(self, key: Hashable, make: Callable[..., Value], *arguments: Any) -> Value:
         """`make(*arguments)`, which must be the same whenever the key is."""
         if key in self._values:
-            return self._values[key]  # type: ignore[no-any-return]
+            return self._values[key]
         value = make(*arguments)
         if self.room > 0:
             self._values[key] = value

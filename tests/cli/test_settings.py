@@ -36,6 +36,7 @@ def targets(node):
 def test_every_setting_is_an_argument_of_its_target(choice):
     for_the_command = {"_target_", *READING, "demonstrations", "marks", "seed", "imagine_from"}
     for_the_command |= {"editors"}  # `preview` builds a run for each of these.
+    for_the_command |= {"chance"}  # It wraps its recipe in a Sometimes.
     is_agents = choice.startswith(("setting=", "experiment=scratch", "experiment=transfer"))
     command = ["lifelong"] if is_agents else ["demo", "init_from=RUN"]
     for node in targets(settings(*command, choice)):

@@ -172,6 +172,9 @@ def test_try_says_why_an_edit_fits_no_episode(page):
     page.one("#try").click()
     page.says("#trial-work", "This edit doesn't fit 0001.take")
     page.one("[name=source]").send_keys(Keys.BACKSPACE * 6)
+    Select(page.one("[name=recipe]")).select_by_value("viewpoint")
+    page.until(lambda: page.session.plan.recipe == "viewpoint")
+    assert not page.browser.find_element("name", "editor").is_displayed()
     Select(page.one("[name=recipe]")).select_by_value("background")
     page.until(lambda: page.session.plan.recipe == "background")
     assert page.session.plan.prompts == ["blue table", ODD]
