@@ -1,5 +1,6 @@
 """semaug's errors, and helpers for wording their messages."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -13,6 +14,14 @@ class Rejected(SemaugError):
 
 class OutOfView(Rejected):
     """One camera has nothing to edit. The edit may still go on in the other cameras."""
+
+
+def merged(reasons: Iterable[str]) -> list[str]:
+    """Reasons to count. Those that differ only in the frame that they name lose it."""
+    plain = [(re.sub(r"in frame \d+ of (?=camera)", "in ", one), one) for one in reasons]
+    last = dict(plain)
+    varied = {short for short, whole in plain if whole != last[short]}
+    return [short if short in varied else whole for short, whole in plain]
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

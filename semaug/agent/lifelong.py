@@ -19,7 +19,7 @@ from semaug.agent.imitation import Imitation
 from semaug.agent.labels import DetectorTrainer, Labeller, audit
 from semaug.agent.results import Score
 from semaug.episode import Episode
-from semaug.errors import SemaugError, listing
+from semaug.errors import SemaugError, listing, merged
 from semaug.evaluation.rollouts import Rollouts, attempt
 from semaug.language.planner import as_taught, possible_goals, subgoals
 from semaug.models.checkpoint import load_policy
@@ -124,15 +124,15 @@ class Agent:
 
     def edits(self) -> tuple[list[tuple[Episode, Episode]], Counter[str]]:
         """Each task's first few (source, edited) clips, and the counts of the gate's rejections."""
-        pairs, reasons = [], Counter[str]()
+        pairs, reasons = [], list[str]()
         for task in self._tasks:
-            reasons.update(reason for gain in task.gains.values() for reason in gain.rejected)
+            reasons += [reason for gain in task.gains.values() for reason in gain.rejected]
             firsts = [(name, gain.clips[0]) for name, gain in task.gains.items() if gain.clips]
             for name, clip in [(name, clip) for name, clip in firsts if clip.imagined][:SHOWN]:
                 source = part(self.memory.episode(name), range(clip.steps), clip.achieved)
                 new = Shard(task.buffer.path(name, 0)).episode()
                 pairs.append((source, replace(new, name="Edited", instruction=clip.goal)))
-        return pairs, reasons
+        return pairs, Counter(merged(reasons))
 
     def label_errors(self) -> dict[str, float]:
         """The error rates of the detector's labels in the last call of `learn`."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from semaug.data.module import EpisodeDataModule
-from semaug.errors import counted
+from semaug.errors import counted, merged
 from semaug.reports.contact_sheet import save_sheet
 from semaug.reports.report import Report, Table
 from semaug.store.cache import Cache
@@ -74,8 +74,11 @@ def rejection_tables(
     results: Sequence[tuple[str, str | None]], missing: Sequence[Mapping[str, str]]
 ) -> list[Table]:
     """Takes each variant's task and reason for rejection, and each kept one's `gaps`."""
-    problems = Counter(("rejected", why) for _, why in results if why is not None)
-    problems.update(gap for one in missing for gap in one.items())
+    cases = [("rejected", why) for _, why in results if why is not None]
+    cases += [gap for one in missing for gap in one.items()]
+    problems = Counter(
+        zip((what for what, _ in cases), merged(why for _, why in cases), strict=True)
+    )
     rows = [[what, why, str(count)] for (what, why), count in problems.most_common()]
     tables = [Table("Edits left out", ["What", "Why", "Variants"], rows)] if rows else []
     tried = Counter(task for task, _ in results)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count, zip_longest
 
 from semaug.episode import Edit, Episode
-from semaug.errors import SemaugError, listing
+from semaug.errors import SemaugError, listing, merged
 from semaug.imagine.base import Recipe
 from semaug.imagine.composed import advice_of
 from semaug.imagine.mixed import idle, makers
@@ -110,7 +110,7 @@ def all_failed(outcomes: Sequence[Outcome]) -> SemaugError:
 
 
 def all_rejected(rejections: Sequence[str | None]) -> SemaugError:
-    reasons = Counter(rejections)
+    reasons = Counter(merged(map(str, rejections)))
     if set(reasons) == {VETOED}:
         return SemaugError(
             "Every variant is vetoed, or would take a vetoed one's place on the same masks. Take "
@@ -119,7 +119,7 @@ def all_rejected(rejections: Sequence[str | None]) -> SemaugError:
         )
     return SemaugError(
         f"All {len(rejections)} edits that were tried failed: "
-        f"{'; '.join(str(why).rstrip('.') for why, _ in reasons.most_common(3))}. "
+        f"{'; '.join(why.rstrip('.') for why, _ in reasons.most_common(3))}. "
         "If something wasn't found, name it in plain words (augment.source or "
         "augment.region). `semaug preview` shows them."
     )

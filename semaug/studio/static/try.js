@@ -15,9 +15,9 @@ async function attempt() {
   await command("trial", { kind: "try", episode: app.episode });
 }
 
-// Opens the camera that the reason names, at the step that the video shows.
+// Opens the camera and the frame that the reason names, or else the step that the video shows.
 function check({ episode, rejected }) {
-  const step = Number($("#result .player b")?.textContent ?? 0);
+  const step = Number(rejected.match(/in frame (\d+) of camera/)?.[1] ?? $("#result .player b")?.textContent ?? 0);
   visit(episode, rejected.match(/camera '([^']+)'/)?.[1], step);
 }
 
