@@ -21,6 +21,12 @@ try:
     import mujoco
 except (ImportError, AttributeError, RuntimeError) as error:
     raise SemaugError(f"MuJoCo can't render ({first_line(error)}). {ADVICE}") from error
+except OSError as error:
+    # Installing Meta-World takes MuJoCo back to version 3, and pip leaves parts of version 4.
+    raise SemaugError(
+        f"MuJoCo doesn't load ({first_line(error)}). Run `pip uninstall mujoco mujoco-core "
+        "mujoco-studio mujoco-studio-wasm`, and then install semaug again."
+    ) from error
 
 __all__ = ["mujoco", "open_renderer"]
 
