@@ -12,7 +12,7 @@ init_from: null # a checkpoint whose model to go on from, with a new optimiser
 pretraining: null # what differs in a first training on real episodes, which a sweep's jobs share
 checkpoint_every: 500 # steps
 export: null # for `semaug augment`: a new folder, for a LeRobot v3.0 dataset
-live: null # a new folder, for a live dataset, whose looks are composited for each sample
+live: null # a new folder for a live dataset, or true for one in output_dir that a sweep shares
 bank: 24 # with live, how many surfaces, rooms or things each recipe paints for the whole dataset
 port: null # for `semaug studio`; null is 8765, or any free one if that is taken
 

@@ -8,4 +8,4 @@ jitter: # the arms add their own
   crop: 0.0
   colour: 0.0
 codec:
-  max_side: ${model.image_size} # so that a small policy doesn't pay to encode larger frames
+  max_side: ${oc.select:model.image_size,null} # encoding larger frames would slow a small policy

@@ -12,11 +12,11 @@ demo:
   target: null
 live: true
 trainer:
-  max_steps: 1200
+  max_steps: 1000
   val_check_interval: ${.max_steps}
 checkpoint_every: 0
 rollouts:
-  episodes: 16
+  episodes: 8 # one in each place
   videos: 0
   tasks:
     seen: null

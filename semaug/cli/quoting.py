@@ -50,7 +50,7 @@ def quoted(argument: str) -> str:
         if value.startswith("[") and value.endswith("]"):
             return f"{key}=[{','.join(_quote(item.strip()) for item in value[1:-1].split(','))}]"
         return f"{key}={_quote(value)}"
-    if name not in PATHS | WORDS:
+    if name not in PATHS | WORDS or argument == "live=true":
         return argument
 
     def quote_if_changed(item: re.Match[str]) -> str:

@@ -61,7 +61,8 @@ class StudioCommand:
         # `pipeline` is no editor until it is given a model.
         offered = sorted({path.stem for path in CONF.glob("editor/*.yaml")} - {"pipeline"})
         self.editors: Sequence[str] = list(dict.fromkeys([*offered, self.plan.editor]))
-        kind: Any = next((kind for kind in ("live", "export") if settings[kind] is not None), None)
+        named = (kind for kind in ("live", "export") if settings[kind] not in (None, True))
+        kind: Any = next(named, None)
         self.destination = Destination(kind=kind, folder=str(settings[kind])) if kind else None
 
     def arguments(self, plan: Plan, destination: Destination) -> list[str]:

@@ -1,15 +1,17 @@
 """A policy so small that a CPU trains it in a minute, for experiments with many runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 import torch.nn.functional as F
 from einops import rearrange
-from pydantic import conlist
+from pydantic import Field
 from torch import Tensor, nn
 
+from semaug.episode import Episode
+from semaug.errors import SemaugError, listing
 from semaug.models.base import Optimiser
 from semaug.models.policy import Batch, Policy
 from semaug.models.resnet import spatial_softmax
@@ -25,8 +27,6 @@ class KeypointPolicy(Policy):
     """A few convolutions and a spatial softmax, then an MLP that also gets the robot's state.
 
     It sees one frame of each camera and no instruction, so it learns a single task.
-
-    Its settings are `image_size`, `widths` (each convolution's channels) and `hidden`.
     """
 
     kind = "keypoints"
@@ -34,9 +34,6 @@ class KeypointPolicy(Policy):
     def __init__(self, settings: Mapping[str, Any], optimiser: Optimiser | None = None) -> None:
         super().__init__(settings, optimiser)
         widths, hidden = settings["widths"], settings["hidden"]
-        check_value("model.widths", widths, conlist(Count, min_length=2))
-        for name in ("image_size", "hidden"):
-            check_value(f"model.{name}", settings[name], Count)
         self.window = History(settings["image_size"])
 
         layers: list[nn.Module] = [nn.Conv2d(3, widths[0], PATCH, PATCH, bias=False)]
@@ -51,6 +48,29 @@ class KeypointPolicy(Policy):
         )
         self.locate = nn.Linear(seen, 3 * len(self.state)) if len(self.state) else None
         self.to(memory_format=torch.channels_last)
+
+    @classmethod
+    def for_episodes(  # type: ignore[override]
+        cls,
+        episodes: Sequence[Episode],
+        image_size: int = 64,
+        widths: Sequence[int] = (16, 32, 32),
+        hidden: int = 128,
+        optimiser: Optimiser | None = None,
+        imagined_instructions: Sequence[str] = (),
+    ) -> Policy:
+        """A new model for these episodes' set-up. `widths` are each convolution's channels."""
+        check_value("model.image_size", image_size, Annotated[int, Field(ge=PATCH)])
+        check_value("model.widths", widths, Annotated[Sequence[Count], Field(min_length=2)])
+        check_value("model.hidden", hidden, Count)
+        # With other tasks under the same pixels, it would learn their mean.
+        if len(tasks := {*imagined_instructions, *(t for one in episodes for t in one.tasks)}) > 1:
+            raise SemaugError(
+                f"model=keypoints reads no instruction, and there are {listing(sorted(tasks), 3)}. "
+                "Choose one with data.task, or use model=rt1_small."
+            )
+        sizes = {"image_size": image_size, "widths": list(widths), "hidden": hidden}
+        return super().for_episodes(episodes, optimiser=optimiser, **sizes)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Scaled actions (B, 1, A), and the keypoints (B, 1, D) that they came from."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def recorded(env: Simulator, count: int, folder: Path) -> list[Episode]:
 def _write(episodes: list[Episode], shards: list[Path], masks: Path) -> None:
     for shard, episode in zip(shards, episodes, strict=True):
         write_shard(shard, episode, Codec())
-    arrays = {
+    arrays: dict[str, Any] = {
         f"{number}/{camera}/{label}": one
         for number, episode in enumerate(episodes)
         for camera, labelled in (episode.masks or {}).items()

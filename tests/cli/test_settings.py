@@ -67,6 +67,7 @@ def test_own_data_gets_the_papers_models():
         ("output_dir=1.10", "1.10"),
         ("cache_dir=1e3", "1e3"),
         ("export=true", "true"),
+        ("live=true", True),
         ("export=[old]", "[old]"),
         ("export=null", None),
         ("++editor.weights=7", "7"),

@@ -113,7 +113,7 @@ def test_the_test_scenes_never_change(under):
             (env := under(shift)).reset(seed=scene)
             fields = [getattr(env.model, one) for one in FIELDS if one != "geom_matid"]
             scenes += [[(one.round(2) + 0).tolist() for one in fields], place_of("test", scene)]
-    assert key_of(scenes) == "PIN"
+    assert key_of(scenes) == "fe6112bff8f805627825d5545c61cc75"
 
 
 def test_each_place_is_photographed_once(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ defaults:
 
 per_frame: true
 augment:
-  variants: 4 # of each episode
+  variants: 2 # of each episode
   recipes:
     lighting: null
     viewpoint: null
