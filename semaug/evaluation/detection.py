@@ -44,7 +44,8 @@ def score_detector(
     for trial in trials:
         for label, one, at in _by_task(detector, *trial):
             judged[label], thresholds[label] = one, at
-    report.used["Detector"] = f"{model.settings['towers']['name']}, threshold {model.threshold:.3f}"
+    name = model.settings["towers"]["name"] + ", zero-shot" * model.settings.get("zero_shot", False)
+    report.used["Detector"] = f"{name}, threshold {model.threshold:.3f}"
     if not judged:
         report.used["Detection"] = "unmeasured, since no held-out episode is known to succeed"
         return

@@ -21,6 +21,7 @@ from semaug.evaluation.gym import Gym, GymAdapter
 from semaug.evaluation.rollouts import Opener, Rollouts, recorded_rollouts, roll_out
 from semaug.formats import open_dataset
 from semaug.imagine.imagination import Imagination
+from semaug.masks.backends.memo import Recent
 from semaug.models.base import EpisodeModel
 from semaug.models.checkpoint import load_model
 from semaug.models.policy import Policy
@@ -37,6 +38,9 @@ from semaug.store.recordings import groups
 from semaug.utils.validation import check_value
 from semaug.utils.wording import made_with
 from semaug.variants.store import VariantStore
+
+# The last test's demonstrations are kept, since a sweep's next job wants the same.
+_TRIALS = Recent[list[Trial]](1)
 
 
 @dataclass
@@ -147,7 +151,10 @@ def evaluate(
             score_detector(model, [(recordings, labels)], folder, report)
         elif simulator:
             report.used["Judged on"] = f"demonstrations in fresh simulated {rollouts.scenes} scenes"
-            score_detector(model, _demonstrations(simulator, rollouts), folder, report)
+            trials = _TRIALS.get(
+                key_of(simulator, vars(rollouts)), partial(_demonstrations, simulator, rollouts)
+            )
+            score_detector(model, trials, folder, report)
     if not (recordings or simulator or gym):
         report.used["Held-out error"] = "unmeasured"
     return report

@@ -1,52 +1,23 @@
-"""Contrastive models: pictures and texts as unit vectors of one space."""
+"""The detector's encoders, which give pictures and texts as unit vectors of one space."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import timm
-import torch
 import torch.nn.functional as F
-from einops import rearrange
+from pydantic import NonNegativeInt, PositiveInt
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import CLIPConfig, CLIPModel, CLIPTokenizer
-from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+from transformers import AutoConfig
 
+from semaug.errors import SemaugError
 from semaug.language.encoder import SentenceEncoder, sentence_encoder
+from semaug.models.success.contrastive import CONTRASTIVE, ContrastiveEncoders, normalised, sizes
 from semaug.store.pretrained import Pretrained
+from semaug.utils.validation import check_value
 
 SMALL = "resnet18+minilm"
-# A checkpoint may set only these keys of CLIP's config, since others can name code to download.
-SIZES = {
-    *("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"),
-    *("hidden_act", "layer_norm_eps", "image_size", "patch_size", "vocab_size"),
-    *("max_position_embeddings", "bos_token_id", "eos_token_id", "pad_token_id"),
-}
-
-
-class ClipEncoders(nn.Module):
-    """CLIP's image and text encoders."""
-
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        super().__init__()
-        text, vision = (_sizes(settings[tower]) for tower in ("text", "vision"))
-        config = CLIPConfig(
-            text_config=text, vision_config=vision, projection_dim=settings["width"]
-        )
-        self.clip, self.image_size = CLIPModel(config), vision["image_size"]
-        self.clip.logit_scale.requires_grad_(False)
-        self.tokenizer = Tokenizer.from_str(settings["tokenizer"])
-        self.tokenizer.enable_truncation(text["max_position_embeddings"])
-        self.tokenizer.enable_padding(pad_id=settings["pad"])
-
-    def forward(self, frames: Tensor, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
-        """(B, D) for uint8 frames (B, H, W, 3), and (N, D) for the texts."""
-        encoded = self.tokenizer.encode_batch(list(texts))
-        ids, mask = torch.tensor([(one.ids, one.attention_mask) for one in encoded]).unbind(1)
-        pixels = _normalised(frames, OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
-        output = self.clip(ids.to(frames.device), pixels, mask.to(frames.device))
-        return output.image_embeds, output.text_embeds
+ADVICE = f"Set model.clip to the id or folder of a CLIP or a SigLIP, or to {SMALL}."
 
 
 class SmallEncoders(nn.Module):
@@ -56,6 +27,7 @@ class SmallEncoders(nn.Module):
     """
 
     image_size, width, words = 96, 256, 32
+    usual_cosine = 0.25
 
     def __init__(self, settings: Mapping[str, Any], pretrained: bool = False) -> None:
         super().__init__()
@@ -72,41 +44,44 @@ class SmallEncoders(nn.Module):
         )
 
     def forward(self, frames: Tensor, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
-        (features,) = self.resnet(_normalised(frames, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD))
+        (features,) = self.resnet(normalised(frames, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD))
         # The maximum, since what decides success is a small part of the picture.
         seen = self.see(features.amax((2, 3)))
         read = self.read(self.text.tokens(texts, self.words).to(frames.device))
         return F.normalize(seen, dim=-1), F.normalize(read, dim=-1)
 
 
-def encoders_of(settings: Mapping[str, Any]) -> ClipEncoders | SmallEncoders:
-    """Builds untrained encoders from a checkpoint's settings."""
-    return SmallEncoders(settings) if settings["name"] == SMALL else ClipEncoders(settings)
+def encoders_of(settings: Mapping[str, Any]) -> ContrastiveEncoders | SmallEncoders:
+    """Builds encoders from a checkpoint's settings, for weights to be loaded into."""
+    if settings["name"] == SMALL:
+        return SmallEncoders(settings)
+    return CONTRASTIVE[settings.get("kind", "clip")](settings)
 
 
-def pretrained_encoders(name: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def pretrained_encoders(
+    name: str, image_size: int | None = None, trained_layers: int | None = None
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """The settings for `encoders_of`, and the weights to start from."""
-    source = Pretrained(name, f"Set model.clip to another CLIP's id or folder, or to {SMALL}.")
+    check_value("model.image_size", image_size, PositiveInt | None)
+    check_value("model.trained_layers", trained_layers, NonNegativeInt | None)
+    source = Pretrained(name, ADVICE)
     if name == SMALL:
+        if image_size or trained_layers is not None:
+            raise SemaugError(f"With {SMALL}, set model.image_size and trained_layers to null.")
         with source.explained():
             small = {"name": name, "text": sentence_encoder().packed}
             return small, SmallEncoders(small, pretrained=True).state_dict()
-    clip, tokenizer = source.load(CLIPModel), source.load(CLIPTokenizer)
-    settings = {
-        "name": name,
-        "text": _sizes(clip.config.text_config.to_dict()),
-        "vision": _sizes(clip.config.vision_config.to_dict()),
-        "width": clip.config.projection_dim,
-        "tokenizer": tokenizer.backend_tokenizer.to_str(),
-        "pad": tokenizer.pad_token_id,
-    }
-    return settings, clip.state_dict(prefix="clip.")
-
-
-def _sizes(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in config.items() if name in SIZES}
-
-
-def _normalised(frames: Tensor, mean: Sequence[float], deviation: Sequence[float]) -> Tensor:
-    centre, scale = torch.tensor([mean, deviation], device=frames.device)
-    return rearrange((frames / 255 - centre) / scale, "b h w c -> b c h w")
+    config = source.load(AutoConfig, trust_remote_code=False)
+    if (kind := CONTRASTIVE.get(config.model_type)) is None:
+        raise SemaugError(f"{name!r} is a model of the type {config.model_type!r}. {ADVICE}")
+    text, vision = sizes(config.text_config.to_dict()), sizes(config.vision_config.to_dict())
+    settings = {"name": name, "text": text, "vision": vision, **kind.own_settings(source, config)}
+    if image_size:
+        if image_size % (patch := vision["patch_size"]):
+            raise SemaugError(f"Set model.image_size to a multiple of {patch}, a patch's side.")
+        settings["image_size"] = image_size
+    if trained_layers is not None:
+        if trained_layers > (layers := vision["num_hidden_layers"]):
+            raise SemaugError(f"Set model.trained_layers to at most {layers}, or to null for all.")
+        settings |= {"trained_layers": trained_layers, "weights": source.fingerprint()}
+    return settings, source.load(kind.architecture).state_dict(prefix="clip.")

@@ -23,8 +23,8 @@ from semaug.spec import Spec
 from semaug.utils.validation import ShareBelowOne, check_value
 from semaug.windows import Ends
 
-# A pretrained CLIP's cosines lie close to USUAL_COSINE. SHARPNESS spreads them out into logits.
-USUAL_COSINE, SHARPNESS = 0.25, 30.0
+# A pretrained model's cosines lie close together. This spreads them out into logits.
+SHARPNESS = 30.0
 # An episode is compared with this many of the commonest instructions.
 OTHER_INSTRUCTIONS = 64
 
@@ -50,8 +50,8 @@ class SuccessDetector(EpisodeModel):
         super().__init__(settings, optimiser)
         self.towers = encoders_of(settings["towers"])
         self.window = Ends(self.towers.image_size, settings["early"], settings["late"])
-        self.offset = nn.Parameter(torch.tensor(USUAL_COSINE))
-        self.register_buffer("threshold", torch.tensor(USUAL_COSINE))
+        self.offset = nn.Parameter(torch.tensor(self.towers.usual_cosine))
+        self.register_buffer("threshold", torch.tensor(self.towers.usual_cosine))
         self.val_scores, self.val_pairs = CatMetric(), CatMetric()
 
     @classmethod
@@ -65,17 +65,23 @@ class SuccessDetector(EpisodeModel):
         imagined_instructions: Sequence[str] = (),
         subgoals: Mapping[str, Sequence[str]] | None = None,
         strictness: float = 0.5,
+        image_size: int | None = None,
+        trained_layers: int | None = None,
     ) -> "SuccessDetector":
         """A new detector for the cameras and tasks of these training episodes.
 
         Args:
-            clip: The model to start from: a Hugging Face id, a folder, or "resnet18+minilm".
+            clip: The model to start from: a CLIP's or a SigLIP's id or folder, or
+                "resnet18+minilm".
             early, late: The shares of an episode that are surely before its goal, and at it.
             imagined_instructions: Those that training will add to the episodes' own.
             subgoals: For a task, those that are reached on the way. Its early frames are no
                 negatives for them.
             strictness: Where the threshold lies among those that are best on validation, from
                 the lowest at 0 to the highest at 1.
+            image_size: The side at which a CLIP or a SigLIP sees frames. None is its own.
+            trained_layers: How many of its image encoder's last layers are trained, beside both
+                heads. None trains the whole model.
         """
         check_value("model.strictness", strictness, ShareBelowOne)
         if not (early > 0 and late > 0 and early + late <= 1):
@@ -84,7 +90,7 @@ class SuccessDetector(EpisodeModel):
             raise SemaugError(
                 "The detector needs an instruction for each episode: data.instruction."
             )
-        towers, weights = pretrained_encoders(clip)
+        towers, weights = pretrained_encoders(clip, image_size, trained_layers)
         texts = Counter([*(one.last_task for one in episodes), *imagined_instructions])
         settings = {
             "towers": towers,
@@ -141,6 +147,15 @@ class SuccessDetector(EpisodeModel):
             imagined_goals=sorted(imagined - real),
             failed_endings=failed,
         )
+
+    def on_train_start(self) -> None:
+        """At a learning rate of 0, no step is taken, and only the threshold is chosen."""
+        if not self.optimiser.lr:
+            self.trainer.should_stop = True
+        # A model that goes on from another is zero-shot only if that one was.
+        is_untrained = self.settings.pop("zero_shot", not self.record.earlier)
+        if is_untrained and not self.optimiser.lr:
+            self.settings["zero_shot"] = True
 
     def training_step(self, batch: dict[str, Any], batch_idx: int) -> Tensor:
         texts = with_reversed(batch["instruction"])
