@@ -11,6 +11,10 @@ from semaug.reports.curves import Curve, plot_curves
 
 SETTINGS = {"stacking": "Stacking", "room": "Room", "language_table": "Language Table"}
 GOOD = 0.8
+MEASURES = {"accuracy": "Balanced accuracy", "auroc": "AUROC"}
+
+# By panel, arm and bar, each seed's figure.
+Panels = Mapping[str, Mapping[str, Mapping[str, list[float]]]]
 
 
 def values(runs: Sequence[Run], *prefixes: str) -> list[float]:
@@ -25,19 +29,22 @@ def row(labels: Sequence[str], cells: Sequence[Sequence[float]], digits: int = 2
     print("|", " | ".join([*labels, *figures]), "|")
 
 
-def bars(panels: Mapping[str, Mapping[str, Mapping[str, list[float]]]], up: str, name: str) -> None:
-    """By panel, arm and bar, each seed's figure."""
-    figure = Figure((2.5 + 3 * len(panels), 3.2), layout="constrained")
-    axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for one, (title, arms) in zip(axes, panels.items(), strict=True):
-        for number, (arm, cells) in enumerate(arms.items()):
-            places = np.arange(len(cells)) + 0.4 * number - 0.2
-            means, errors = ([f(seeds) for seeds in cells.values()] for f in (fmean, stdev))
-            one.bar(places, means, 0.38, yerr=errors, label=f"augment={arm}")
-            one.set(xticks=range(len(cells)), xticklabels=list(cells), title=title, ylim=(0, 1.05))
-            row([*[title] * bool(title), f"`{arm}`"], list(cells.values()), 3)
-    axes[0].set_ylabel(up)
-    legend = axes[0].get_legend_handles_labels()
+def bars(measures: Mapping[str, Panels], name: str) -> None:
+    """A row of panels for each measure."""
+    columns = max(map(len, measures.values()))
+    figure = Figure((2.5 + 3 * columns, 0.8 + 2.4 * len(measures)), layout="constrained")
+    grid = figure.subplots(len(measures), columns, sharey=True, squeeze=False)
+    for axes, (up, panels) in zip(grid, measures.items(), strict=True):
+        print(up)
+        axes[0].set(ylabel=up, ylim=(0, 1.05))
+        for one, (title, arms) in zip(axes, panels.items(), strict=True):
+            for number, (arm, cells) in enumerate(arms.items()):
+                places = np.arange(len(cells)) + 0.4 * number - 0.2
+                means, errors = ([f(seeds) for seeds in cells.values()] for f in (fmean, stdev))
+                one.bar(places, means, 0.38, yerr=errors, label=f"augment={arm}")
+                one.set(xticks=range(len(cells)), xticklabels=list(cells), title=title)
+                row([*[title] * bool(title), f"`{arm}`"], list(cells.values()), 3)
+    legend = grid[0, 0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=2, frameon=False)
     figure.savefig(PICTURES / f"{name}.png")
 
@@ -49,15 +56,18 @@ def labels(title: str, runs: Sequence[Run]) -> None:
 
 def detectors() -> None:
     names = {"Never shown": "unseen", "First shown": "seen", "Second shown": "seen_too"}
-    panels = {
-        title: {
-            arm: {bar: exactly(runs, f"accuracy/{name}") for bar, name in names.items()}
-            for arm, runs in by("augment", measured(f"detector_{setting}")).items()
+
+    def panels(measure: str) -> Panels:
+        return {
+            title: {
+                arm: {bar: exactly(runs, f"{measure}/{name}") for bar, name in names.items()}
+                for arm, runs in by("augment", measured(f"detector_{setting}")).items()
+            }
+            for setting, title in SETTINGS.items()
+            if measured(f"detector_{setting}")
         }
-        for setting, title in SETTINGS.items()
-        if measured(f"detector_{setting}")
-    }
-    bars(panels, "Balanced accuracy", "detectors")
+
+    bars({up: panels(measure) for measure, up in MEASURES.items()}, "detectors")
 
 
 def clutter() -> None:
@@ -65,7 +75,7 @@ def clutter() -> None:
         arm: {"Among clutter": values(runs, "f1/unseen"), "Bare table": values(runs, "f1/seen")}
         for arm, runs in by("augment", measured("detector_clutter")).items()
     }
-    bars({"": arms}, "F1", "clutter")
+    bars({"F1": {"": arms}}, "clutter")
 
 
 def scratch() -> None:
@@ -107,7 +117,7 @@ def rooms() -> None:
         }
         for arm, runs in by("augment", measured("five_rooms")).items()
     }
-    bars({"": arms}, "Success", "rooms")
+    bars({"Success": {"": arms}}, "rooms")
 
 
 # Each figure, with one of the experiments that it shows.

@@ -11,7 +11,8 @@ env:
     - stack the green cube on the blue cube
     - stack the blue cube on the red cube
 augment:
-  target_task: stack the red cube on the blue cube
+  # Not the reverse of a demonstrated task: training uses those as negatives.
+  target_task: stack the green cube on the red cube
 data:
   demonstrations: 200
   held_out: 0.1
@@ -32,12 +33,12 @@ trainer:
 rollouts:
   episodes: 50
   tasks:
-    unseen: stack the red cube on the blue cube
+    unseen: stack the green cube on the red cube
     seen: stack the green cube on the blue cube
     seen_too: stack the blue cube on the red cube
     # Neither shown nor imagined. Their ends are the hardest negatives of the others.
     other_1: stack the red cube on the green cube
-    other_2: stack the green cube on the red cube
+    other_2: stack the red cube on the blue cube
     other_3: stack the blue cube on the green cube
 hydra:
   sweeper:
