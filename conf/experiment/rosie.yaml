@@ -29,5 +29,5 @@ preview:
 hydra:
   sweeper:
     params: # what -m runs
-      augment: semaug,none,rosie/instruction,rosie/jitter,rosie/textures,rosie/per_frame,rosie/ceiling
+      augment: semaug,none,rosie/instruction,rosie/jitter,rosie/textures,rosie/hue,rosie/cutout,rosie/per_frame,rosie/ceiling,rosie/text_masks
       seed: 0,1,2

@@ -23,6 +23,8 @@ MAY_DIFFER = (
     *("trainer.accelerator", "trainer.callbacks", "trainer.profiler", "trainer.log_every_n_steps"),
     *("trainer.enable_progress_bar", "trainer.val_check_interval", "trainer.limit_val_batches"),
     *("trainer.max_steps", "trainer.max_time"),
+    # It chooses only the scenes of the rollouts.
+    "env.test_seed",
     # The content of these files is checked in place of their paths, and a live dataset's too.
     *("data.path", "data.marks", "data.vetoes", "data.jitter.photos", "live", "bank"),
     # The DataModule checks their product, which is the size of the whole batch.

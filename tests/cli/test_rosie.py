@@ -56,10 +56,16 @@ def test_arms_differ_but_share_the_pretraining_and_the_steps(arm):
     assert all(ours[key] == other[key] for key in ("trainer", "model", "rollouts"))
 
 
-@pytest.mark.parametrize("arm", ["semaug", "rosie/instruction"])
+@pytest.mark.parametrize("arm", ["semaug", "rosie/instruction", "rosie/hue"])
 def test_exactly_the_new_instructions_are_imagined(arm):
     new = {edit.instruction for edit in edits(arm)} - {*FAMILIES["original"]}
     assert new == {task for family in NAMING for task in FAMILIES[family]}
+
+
+@pytest.mark.parametrize(("arm", "key"), [("cutout", "editor"), ("text_masks", "masks")])
+def test_an_arm_changes_one_part_of_semaug(arm, key):
+    ours, other = settings("semaug"), settings(f"rosie/{arm}")
+    assert [name for name in ours if ours[name] != other[name]] == [key]
 
 
 def test_a_recipe_of_the_mix_can_be_left_out_and_its_faults_name_it():

@@ -1,7 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 
 from semaug import SemaugError
+from semaug.cli.configs import CONF
 from semaug.sim import SCENES, make_env
 from semaug.sim.expert import record
 from semaug.sim.kitchen.env import Kitchen
@@ -21,13 +25,22 @@ def made():
         yield env
 
 
+@pytest.fixture(scope="module")
+def redrawn():
+    """With the test scenes of the kitchen's experiments."""
+    settings = OmegaConf.load(CONF / "experiment/kitchen/base.yaml").env
+    with make_env("kitchen", size=48, **settings) as env:
+        yield env
+
+
 @pytest.fixture
 def kitchen(made):
-    def of(family):
-        made.families, made.tasks = [family], list(FAMILIES[family])
-        return made
+    return partial(showing, made)
 
-    return of
+
+def showing(env, family):
+    env.families, env.tasks = [family], list(FAMILIES[family])
+    return env
 
 
 def shown(env, scene):
@@ -106,18 +119,31 @@ def test_resets_without_a_seed_vary_the_task(kitchen):
     assert len({env.reset()[0]["instruction"] for _ in range(4)}) > 1
 
 
-def test_the_test_scenes_are_frozen(kitchen):
+def test_another_test_seed_changes_the_test_scenes_and_their_cloths_alone(made, redrawn):
+    def seen(env, scene):
+        return showing(env, "backgrounds").reset(seed=scene)[0]["frames"]["front"], env.state()
+
+    for scene in (0, *SCENES.values()):
+        same = map(np.array_equal, seen(made, scene), seen(redrawn, scene))
+        assert list(same) == [scene != SCENES["test"]] * 2
+    old, new = (env.model.tex_data.reshape(3, 64, -1) for env in (made, redrawn))
+    assert np.array_equal(old[:2], new[:2])
+    assert not {*map(bytes, np.vstack(old))} & {*map(bytes, new[2])}
+
+
+@pytest.mark.parametrize(("which", "key"), [("made", "5b388d006cd7"), ("redrawn", "34a8997857fb")])
+def test_the_test_scenes_are_frozen(request, which, key):
     """Results are comparable only while this holds."""
     scenes = []
     for family in FAMILIES:
-        env = kitchen(family)
+        env = showing(request.getfixturevalue(which), family)
         for scene in range(SCENES["test"], SCENES["test"] + 2):
             present = sorted(shown(env, scene)[1])
             geoms = np.isin(env.model.geom_bodyid, [env.model.body(name).id for name in present])
             parts = env.data.geom_xpos, env.model.geom_size, env.model.geom_rgba
             figures = np.hstack(parts)[geoms]
             scenes.append((env.instruction, present, round(float(figures.sum()), 3)))
-    assert key_of(scenes, int(env.model.tex_data.sum()) // 10_000)[:12] == "5b388d006cd7"
+    assert key_of(scenes, int(env.model.tex_data.sum()) // 10_000)[:12] == key
 
 
 def test_a_mistyped_control_is_refused():

@@ -4,6 +4,8 @@ defaults:
   - override /data: kitchen
   - override /env: kitchen
 
+env:
+  test_seed: 1 # raise it whenever a test result has changed a setting
 demo:
   source: null
   target: null

@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
+from pydantic import PositiveInt
 
 from semaug.errors import SemaugError, listing
 from semaug.sim.base import Goal, Observation, Simulator
 from semaug.sim.kitchen.arm import RATE, Arm
 from semaug.sim.kitchen.families import FAMILIES, MOVE, PICK, PLACE
-from semaug.sim.kitchen.scenes import BESIDE, Stage, build_model
+from semaug.sim.kitchen.scenes import BESIDE, Stage, build_model, split_of
 from semaug.sim.kitchen.things import BASIN, BASINS, DISHES, MOVABLE, RADIUS, THINGS
 from semaug.sim.rendering import mujoco
 from semaug.utils.validation import check_value
@@ -41,6 +42,8 @@ class Kitchen(Simulator):
             ends the episode. Only then is the goal judged. "targets" are absolute, at 30 Hz.
         max_steps: None allows 20 seconds.
         wrist: Adds a camera on the gripper.
+        test_seed: Draws other test scenes, with tablecloths of their own. None is the first set.
+            Demonstrations and validation scenes stay as they are.
     """
 
     wordings = {  # noqa: RUF012
@@ -59,16 +62,19 @@ class Kitchen(Simulator):
         family: str | Sequence[str] = "original",
         control: Control = "steps",
         wrist: bool = False,
+        test_seed: int | None = None,
     ) -> None:
         self.families = [family] if isinstance(family, str) else list(family)
         if not self.families or not FAMILIES.keys() >= {*self.families}:
             raise SemaugError(f"env.family is one of {listing(FAMILIES)}, or a list.")
         check_value("env.control", control, Control)
+        check_value("env.test_seed", test_seed, PositiveInt | None)
+        self._test_seed = test_seed
         self._relative = control == "steps"
         self.fps = float(STEPS if self._relative else RATE)
         self.shows_goal_last = not self._relative
         super().__init__(
-            build_model(),
+            build_model(test_seed),
             ["front", *["wrist"] * wrist],
             instruction or [task for name in self.families for task in FAMILIES[name]],
             size,
@@ -149,6 +155,8 @@ class Kitchen(Simulator):
         return _approach(hand, grasp), float(is_there)
 
     def _arrange(self, rng: np.random.Generator) -> None:
+        if self._test_seed and split_of(self.np_random_seed) == "test":
+            rng = np.random.default_rng([self.np_random_seed, self._test_seed])
         fitting = [name for name in self.families if self.instruction in FAMILIES[name]]
         # Exactly one random draw, so that the number of families doesn't change the layout.
         family = (options := fitting or self.families)[int(rng.random() * len(options))]

@@ -13,7 +13,8 @@ from semaug.sim.props import add_props, strew, yaw
 from semaug.sim.rendering import mujoco
 from semaug.video import Floats
 
-# Demonstrations, validation and test each have this many tablecloths of their own.
+SPLITS = ("demonstrations", "validation", "test")
+# Each split has this many tablecloths of its own.
 CLOTHS = 64
 PROPS = 6
 # The offset from a dish to the spot that is kept free for moving an object near it.
@@ -22,10 +23,19 @@ BESIDE = np.array([0, -0.1, 0])
 EDGE = -0.13
 
 
-def build_model() -> mujoco.MjModel:
+def split_of(scene: int) -> str:
+    # A reset without a seed has a huge number, and must not show what is held out.
+    own = (name for name, first in SCENES.items() if 0 <= scene - first < SCENES["validation"])
+    return next(own, SPLITS[0])
+
+
+def build_model(test_seed: int | None = None) -> mujoco.MjModel:
     scene = mujoco.MjSpec.from_file(str(Path(__file__).with_name("counter.xml")))
     add_things(scene)
-    add_tablecloths(scene, CLOTHS * (len(SCENES) + 1))
+    seeds = [[number] for number in range(CLOTHS * len(SPLITS))]
+    if test_seed:
+        seeds[-CLOTHS:] = [[*seed, test_seed] for seed in seeds[-CLOTHS:]]
+    add_tablecloths(scene, seeds)
     add_props(scene, PROPS)
     scene.body("clutter").mocap = True
     return scene.compile()
@@ -53,9 +63,7 @@ class Stage:
         counter = self.model.geom("counter")
         counter.matid, counter.rgba = -1, self._counter
         if family == "backgrounds":
-            # A reset without a seed has a huge number, and must not show what is held out.
-            own = [0 <= scene - first < SCENES["validation"] for first in SCENES.values()]
-            cloth = CLOTHS * (own.index(True) + 1 if any(own) else 0) + rng.integers(CLOTHS)
+            cloth = CLOTHS * SPLITS.index(split_of(scene)) + rng.integers(CLOTHS)
             counter.matid, counter.rgba = self.model.material(f"cloth {cloth}").id, 1
         elif family == "cluttered_drawer":
             self._strew(places[-1], BASIN - 0.025, places[-1:], 0.055, rng)

@@ -1,5 +1,7 @@
 """Tablecloths, in kinds of pattern that no editor paints or was trained on."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -9,10 +11,10 @@ from semaug.video import Floats
 SIDE = 48
 
 
-def add_tablecloths(scene: mujoco.MjSpec, count: int) -> None:
-    """Adds the materials "cloth 0", "cloth 1" and so on."""
-    for number in range(count):
-        rng, name = np.random.default_rng(number), f"cloth {number}"
+def add_tablecloths(scene: mujoco.MjSpec, seeds: Sequence[Sequence[int]]) -> None:
+    """Adds the materials "cloth 0", "cloth 1" and so on, one for each seed."""
+    for number, seed in enumerate(seeds):
+        rng, name = np.random.default_rng(seed), f"cloth {number}"
         dyes = rng.uniform(10, 245, (rng.integers(2, 5), 3)).astype(np.float32)
         pixels = (_printed if number % 2 else _woven)(dyes, rng).astype(np.uint8)
         flat = mujoco.mjtTexture.mjTEXTURE_2D

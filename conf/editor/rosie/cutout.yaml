@@ -1,0 +1,1 @@
+_target_: semaug.sim.kitchen.cutouts.CutoutEditor
