@@ -1,35 +1,37 @@
-"""`python -m benchmarks.agreement`: how often a classifier sees what `small` was told to paint.
+"""`python -m benchmarks.agreement [EDITS]`: how often SigLIP sees what `small` was told to paint.
 
-The classifier is a linear probe on an ImageNet ResNet-18. It learns from drawn stills, never from
-an edit, and has to name the colour and, where there is one, the shape or the pattern too.
+SigLIP judges zero-shot, so it has learned nothing from the editor or from its training pictures.
+It picks the best of all the colours' names and, where there is one, of the shapes' or patterns'.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
-import timm
 import torch
 import torch.nn.functional as F
+from transformers import AutoTokenizer, SiglipModel
 
 from semaug.compositing.objects import repaint
 from semaug.editors.base import Change, Clip
-from semaug.editors.diffusion.denoiser import to_tensors
 from semaug.editors.small import SmallEditor
 from semaug.editors.small.network import SIZES
 from semaug.editors.small.vocabulary import COLOURS, PATTERNS, ROOMS, TABLES, THINGS
+from semaug.evaluation.rollouts import interval
+from semaug.masks.backends.siglip import SIGLIP
 from semaug.store.codec import resize
 from semaug.training.small_editor.cutouts import draw_thing
 from semaug.training.small_editor.solids import backdrop, recolouring
 from semaug.training.small_editor.swatches import draw_swatch
 from semaug.video import ArrayVideo, Floats, Pixels
 
-SIDE, LESSONS, EDITS = 64, 2000, 300
+SIDE, EDITS = 64, 48
 # The editor's stills come from three-part seeds that begin with its run's, which is 0.
-LESSON_SEED, TEST_SEED = 101, 202
+SEED = 202
 NAMED = [name for name in COLOURS if name != "gray"]
 
-# The drawn picture, how to get the editor's, and the words that a classifier should find in both.
+# The drawn picture, how to get the editor's, and the words that the judge should find in both.
 Case = tuple[Pixels, Callable[[SmallEditor, int], Pixels], tuple[str, ...]]
 
 
@@ -66,9 +68,10 @@ def new_shape(rng: np.random.Generator) -> Case:
     return laid(255 * drawn[..., :3], drawn[..., 3]), edit, (colour or natural, shape)
 
 
-def surface(nouns: Sequence[str], rng: np.random.Generator) -> Case:
+def surface(rng: np.random.Generator) -> Case:
     colour, pattern = str(rng.choice(NAMED)), str(rng.choice(list(PATTERNS)))
-    prompt = " ".join(filter(None, [colour, rng.choice(PATTERNS[pattern]), rng.choice(nouns)]))
+    words = colour, rng.choice(PATTERNS[pattern]), rng.choice([*TABLES, *ROOMS])
+    prompt = " ".join(filter(None, words))
 
     def edit(editor: SmallEditor, seed: int) -> Pixels:
         return np.tile(editor.swatch(prompt, seed), (2, 2, 1))
@@ -77,72 +80,71 @@ def surface(nouns: Sequence[str], rng: np.random.Generator) -> Case:
     return np.tile(drawn, (2, 2, 1)), edit, (colour, pattern)
 
 
-KINDS = {
-    "recolour": recolour,
-    "new shape": new_shape,
-    "surface": partial(surface, TABLES),
-    "wall or floor": partial(surface, ROOMS),
+# For one question, the caption of each possible answer.
+Question = Mapping[str, str]
+COLOUR = {name: f"a photo of a {name} object." for name in NAMED}
+SHAPE = {name: f"a photo of a {name}." for name in THINGS}
+SURFACE_COLOUR = {name: f"a photo of a {name} surface." for name in NAMED}
+PATTERN = {name: f"a photo of a {name} surface." for name in PATTERNS}
+KINDS: dict[str, tuple[Callable[[np.random.Generator], Case], dict[str, Question]]] = {
+    "Another colour": (recolour, {"Colour": COLOUR}),
+    "A new shape": (new_shape, {"Colour": COLOUR, "Shape": SHAPE}),
+    "A surface": (surface, {"Colour": SURFACE_COLOUR, "Pattern": PATTERN}),
 }
 
 
-class Classifier:
-    def __init__(self, pictures: Sequence[Pixels], words: np.ndarray) -> None:
-        self.net = timm.create_model("resnet18.a1_in1k", pretrained=True, features_only=True).eval()
-        features = self._features(pictures)
-        self.mean, self.scale = features.mean(0), features.std(0) + 1e-2
-        self.probes = [_probe((features - self.mean) / self.scale, one) for one in words.T]
+class Judge:
+    def __init__(self) -> None:
+        self.model = SiglipModel.from_pretrained(SIGLIP).eval()
+        self.tokenizer = AutoTokenizer.from_pretrained(SIGLIP)
+        self._read = cache(self._encode)
 
-    def __call__(self, pictures: Sequence[Pixels]) -> np.ndarray:
-        features = (self._features(pictures) - self.mean) / self.scale
-        return np.column_stack([names[probe(features).argmax(1)] for names, probe in self.probes])
+    @torch.inference_mode()
+    def __call__(self, pictures: Sequence[Pixels], questions: Sequence[Question]) -> np.ndarray:
+        """The answers (pictures, questions)."""
+        side = self.model.config.vision_config.image_size
+        pixels = torch.tensor(np.stack([resize(one, side, side) for one in pictures]))
+        batches = (pixels.permute(0, 3, 1, 2) / 127.5 - 1).split(4)
+        seen = torch.cat([self.model.vision_model(batch).pooler_output for batch in batches])
+        best = [(seen @ self._read(*one.values()).T).argmax(1).numpy() for one in questions]
+        return np.column_stack([np.array([*q])[n] for q, n in zip(questions, best, strict=True)])
 
-    @torch.no_grad()
-    def _features(self, pictures: Sequence[Pixels]) -> torch.Tensor:
-        """Each stage's mean over the picture and over its middle. The early ones know colours."""
-        images, _ = to_tensors(np.stack(pictures), np.stack(pictures)[..., 0] > 0)
-        rows = []
-        for batch in images.split(100):
-            stages = self.net(2 * batch)
-            middles = [F.adaptive_avg_pool2d(stage, 3)[..., 1, 1] for stage in stages[:2]]
-            rows.append(torch.cat([*(stage.mean((2, 3)) for stage in stages), *middles], dim=1))
-        return torch.cat(rows)
-
-
-def _probe(features: torch.Tensor, words: np.ndarray) -> tuple[np.ndarray, torch.nn.Module]:
-    names, targets = np.unique(words, return_inverse=True)
-    probe = torch.nn.Linear(features.shape[1], len(names))
-    optimiser = torch.optim.LBFGS(probe.parameters(), max_iter=100, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
-        error = F.cross_entropy(probe(features), torch.from_numpy(targets))
-        (total := error + 1e-2 * probe.weight.square().sum()).backward()
-        return total
-
-    optimiser.step(loss)
-    return names, probe
+    def _encode(self, *captions: str) -> torch.Tensor:
+        tokens = self.tokenizer(list(captions), padding="max_length", return_tensors="pt")
+        return F.normalize(self.model.text_model(tokens.input_ids).pooler_output, dim=-1)
 
 
 def _pixels(image: Floats) -> Pixels:
     return (image.clip(0, 1) * 255).round().astype(np.uint8)
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    editor = SmallEditor()
-    print("| Edit | Agrees with the prompt | On drawn stills | With shuffled prompts |")
-    print("|---|---|---|---|")
-    for name, case in KINDS.items():
-        rng = np.random.default_rng(LESSON_SEED)
-        drawn, _, words = zip(*(case(rng) for _ in range(LESSONS)), strict=True)
-        classify = Classifier(drawn, np.array(words))
-        rng = np.random.default_rng([TEST_SEED, *name.encode()])
-        drawn, edits, words = zip(*(case(rng) for _ in range(EDITS)), strict=True)
-        seen = classify([edit(editor, seed) for seed, edit in enumerate(edits)])
-        pairs = (seen, words), (classify(drawn), words), (seen, rng.permutation(words))
-        shares = [f"{(found == np.array(told)).all(1).mean():.1%}" for found, told in pairs]
-        print(f"| {name} | {' | '.join(shares)} |", flush=True)
+def pictures(kind: str, editor: SmallEditor, count: int) -> tuple[list[Pixels], ...]:
+    """The edits, the drawn stills of the same prompts, and the words of each."""
+    rng = np.random.default_rng([SEED, *kind.encode()])
+    drawn, edits, words = zip(*(KINDS[kind][0](rng) for _ in range(count)), strict=True)
+    return [edit(editor, seed) for seed, edit in enumerate(edits)], list(drawn), list(words)
+
+
+def share(hits: np.ndarray) -> str:
+    """In percent, with Wilson's 95% interval."""
+    low, high = interval(int(hits.sum()), len(hits))
+    return f"{100 * hits.mean():.0f} ({100 * low:.0f} to {100 * high:.0f})"
+
+
+def main(count: int = EDITS) -> None:
+    editor, judge = SmallEditor(), Judge()
+    print("| Edit | Question | Edits | Drawn stills | Edits, with prompts shuffled |")
+    print("|---|---|---|---|---|")
+    for kind, (_, questions) in KINDS.items():
+        edits, drawn, words = pictures(kind, editor, count)
+        seen, control = (judge(some, list(questions.values())) for some in (edits, drawn))
+        answers = zip(questions, seen.T, control.T, np.array(words).T, strict=True)
+        for question, found, known, told in answers:
+            # The mean over all shuffles, in which each edit meets the prompt of every other.
+            shuffled = (found[:, None] == told)[~np.eye(count, dtype=bool)].mean()
+            cells = share(found == told), share(known == told), f"{100 * shuffled:.0f}"
+            print(f"| {kind} | {question} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
