@@ -1,6 +1,7 @@
 """`python -m benchmarks.daag`: docs/experiments.md's tables and plots, from docs/experiments/."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from statistics import fmean, stdev
 
 import numpy as np
@@ -25,8 +26,11 @@ def values(runs: Sequence[Run], *prefixes: str) -> list[float]:
 
 
 def row(labels: Sequence[str], cells: Sequence[Sequence[float]], digits: int = 2) -> None:
-    figures = [f"{fmean(one):.{digits}f} ± {stdev(one):.{digits}f}" for one in cells]
-    print("|", " | ".join([*labels, *figures]), "|")
+    def figure(seeds: Sequence[float]) -> str:
+        deviation = f" ± {stdev(seeds):.{digits}f}" if len(seeds) > 1 else ""
+        return f"{fmean(seeds):.{digits}f}{deviation}"
+
+    print("|", " | ".join([*labels, *map(figure, cells)]), "|")
 
 
 def bars(measures: Mapping[str, Panels], name: str) -> None:
@@ -78,6 +82,21 @@ def clutter() -> None:
     bars({"F1": {"": arms}}, "clutter")
 
 
+def metaworld() -> None:
+    shifts = ["table", "room", "lighting", "distractors", "camera"]
+    arms = {
+        **{
+            f"`augment={arm}`": r
+            for arm, r in by("augment", measured("detector_metaworld")).items()
+        },
+        "Zero-shot": measured("detector_metaworld_zero_shot"),
+    }
+    for (measure, title), (arm, runs) in product(MEASURES.items(), arms.items()):
+        names = [f"{measure}/{label}" for label in ("seen", *shifts)]
+        if runs:
+            row([title, arm], [*(exactly(runs, name) for name in names), values(runs, *names[1:])])
+
+
 def scratch() -> None:
     panels: dict[str, dict[str, Curve]] = {}
     for setting in ("stacking", "room"):
@@ -124,6 +143,7 @@ def rooms() -> None:
 FIGURES = {
     "detector_stacking": detectors,
     "detector_clutter": clutter,
+    "detector_metaworld": metaworld,
     "scratch_stacking": scratch,
     "transfer": transfer,
     "five_rooms": rooms,

@@ -1,5 +1,6 @@
 """The detector's encoders, which give pictures and texts as unit vectors of one space."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -84,4 +85,6 @@ def pretrained_encoders(
         if trained_layers > (layers := vision["num_hidden_layers"]):
             raise SemaugError(f"Set model.trained_layers to at most {layers}, or to null for all.")
         settings |= {"trained_layers": trained_layers, "weights": source.fingerprint()}
+    # A sweep's earlier detectors linger in reference cycles, at nearly a gigabyte each.
+    gc.collect()
     return settings, source.load(kind.architecture).state_dict(prefix="clip.")
