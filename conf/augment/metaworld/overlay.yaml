@@ -7,5 +7,5 @@ defaults:
 
 data:
   jitter:
-    crop: 0.05
+    crop: 0.015
     photos: ${oc.env:OVERLAY_PHOTOS,null} # so that a sweep's other arms needn't know the setting

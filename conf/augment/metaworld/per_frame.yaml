@@ -12,4 +12,4 @@ augment:
     viewpoint: null
 data:
   jitter:
-    crop: 0.05
+    crop: 0.015

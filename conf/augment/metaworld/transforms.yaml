@@ -7,4 +7,4 @@ defaults:
 
 data:
   jitter:
-    crop: 0.05
+    crop: 0.015
