@@ -14,6 +14,10 @@ augment:
         places: ${rollouts.scenes}
     background:
       prompts: null
-      photos: ${..room.photos}
+      photos:
+        _target_: semaug.sim.metaworld.photos.with_tables
+        folder: ${output_dir}/photos
+        places: ${rollouts.scenes}
+        cache_dir: ${cache_dir}
     distractors:
       photos: ${..room.photos}

@@ -1,5 +1,7 @@
 """One photo of each target scene, as a user would take it before moving the robot there."""
 
+import logging
+import shutil
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
@@ -7,6 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
+from semaug.errors import SemaugError
+from semaug.photos.album import Album
 from semaug.sim.metaworld.env import MetaWorld
 from semaug.sim.metaworld.places import PLACES
 from semaug.sim.metaworld.stage import CAMERA
@@ -16,6 +20,8 @@ from semaug.store.files import atomic
 # Where the photographer stands and looks, in metres. The policy's camera is at 0.75, 0.075, 0.7.
 EYE, MIDDLE = np.array([0.95, 0.65, 0.8]), np.array([-0.05, 0.62, 0.0])
 SIZE = 512
+
+log = logging.getLogger(__name__)
 
 
 def photograph(folder: str, places: Literal["validation", "test"]) -> str:
@@ -32,6 +38,23 @@ def photograph(folder: str, places: Literal["validation", "test"]) -> str:
                 with atomic(path) as partial:
                     Image.fromarray(env.observe()["frames"][CAMERA]).save(partial, "PNG")
     return str(album)
+
+
+def with_tables(folder: str, places: Literal["validation", "test"], cache_dir: str) -> str:
+    """A folder of the photos in which semaug finds the table. It tells users to remove others."""
+    fitting = Path(folder).expanduser() / f"{places}_with_tables"
+    for photo in Album(photograph(folder, places), cache_dir=cache_dir):
+        if not (copy := fitting / Path(photo.path).name).exists():
+            try:
+                photo.check_table()
+            except SemaugError:
+                log.warning(
+                    "No table is found in %s, so only its room and things serve.", photo.path
+                )
+                continue
+            with atomic(copy) as partial:
+                shutil.copyfile(photo.path, partial)
+    return str(fitting)
 
 
 def _aim(camera: Any) -> None:
