@@ -23,6 +23,7 @@ from semaug.masks.dataset import DatasetMasks
 from semaug.sim import SCENES, make_env
 from semaug.sim.expert import collect
 from semaug.sim.kitchen.families import FAMILIES
+from semaug.sim.metaworld.shifts import SHIFTS
 from semaug.video import Pixels
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"
@@ -74,6 +75,17 @@ def families() -> None:
     Image.fromarray(sheet).save(FOLDER / "kitchen.webp", quality=85)
 
 
+def metaworld() -> None:
+    def start(**settings: str) -> Pixels:
+        with make_env("metaworld", size=192, **settings) as env:
+            return env.reset(seed=SCENES["test"] + 1)[0]["frames"]["corner4"]
+
+    tasks = "button-press", "drawer-open", "window-open", "coffee-push", "hammer"
+    rows = [start(task=task) for task in tasks], [start(shift=shift) for shift in SHIFTS]
+    sheet = np.vstack([*map(side_by_side, rows)])
+    Image.fromarray(sheet).save(FOLDER / "metaworld.webp", quality=85)
+
+
 def animation(editor: SmallEditor) -> None:
     real = demonstration("original", "place the red can into the drawer", 200)
     episodes = real, *(imagined(real, recipe, editor) for recipe in ANIMATED)
@@ -109,6 +121,7 @@ def main() -> None:
         save(imagined(episode, recipe, editor), name)
     whole_frames(episode)
     families()
+    metaworld()
     animation(editor)
 
 
