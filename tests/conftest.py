@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from semaug.cli import main
+from semaug.cli import hydra_app, main  # noqa: F401 (composing conf/ needs hydra_app's resolvers)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

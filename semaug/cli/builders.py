@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ from semaug.store.cache import Cache
 from semaug.store.keys import key_of
 from semaug.utils.validation import check_value
 from semaug.variants.vetoes import read_vetoes
+from semaug.video import Frames
 
 
 def build_data(settings: Settings) -> EpisodeDataModule:
@@ -170,12 +172,27 @@ def _episodes(settings: Settings) -> Sequence[Episode]:
         raise SemaugError(f"data.{given[0]} goes with data.path, and not with the simulator.")
     check_value("data.demonstrations", data["demonstrations"], int)
     with open_simulator(settings) as env:
-        choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
+        cameras = choose_cameras(list(env.reset()[0]["frames"]), data["cameras"])
         if settings.get("live") is True:
             from semaug.sim.recorded import recorded
 
-            return recorded(env, data["demonstrations"], demonstrations_folder(settings))
-    return _demonstrations(json.dumps(settings["env"]), data["demonstrations"])
+            kept = recorded(env, data["demonstrations"], demonstrations_folder(settings))
+            return _seen_by(cameras, kept)
+    return _seen_by(cameras, _demonstrations(json.dumps(settings["env"]), data["demonstrations"]))
+
+
+def _seen_by(cameras: Sequence[str], episodes: Sequence[Episode]) -> Sequence[Episode]:
+    """The episodes without their other cameras."""
+    if all(one.frames.keys() == set(cameras) for one in episodes):
+        return episodes
+    return [
+        replace(
+            one,
+            frames=Frames({camera: one.video(camera) for camera in cameras}),
+            masks=one.masks and {camera: one.masks[camera] for camera in cameras},
+        )
+        for one in episodes
+    ]
 
 
 def shared_folder(settings: Settings, kind: str, *made_from: object) -> Path:

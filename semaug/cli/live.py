@@ -70,7 +70,7 @@ def build_live_data(settings: Settings) -> LiveDataModule | None:
     """The DataModule for `data.path=LIVE_DIR` or for `live=DIR`. None if there is neither."""
     data, imagines = settings["data"], settings["augment"]["_target_"] is not None
     if is_live(data["path"]):
-        if settings["live"] is not None:
+        if settings["live"] not in (None, True):
             raise SemaugError(f"{data['path']} is a live dataset already. Leave out live.")
         looks = open_live(data, data["imagined"] if imagines else 0.0)
         log.info("The live dataset's own recipe, masks, editor and split are used.")

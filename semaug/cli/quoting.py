@@ -22,6 +22,8 @@ WORDS = {
     *("source", "target", "target_task", "prompts", "negative_prompt", "looks", "region"),
     *("protect", "suggest", "imagine_from", "project", "bgr"),
 }
+# For `live`, these words name no folder.
+SWITCH = {"true": "true", "false": "null"}
 # One value, alone or in a list or a sweep. Those in quotes and interpolations stay as they are.
 ITEM = re.compile(r"""\s*(?:'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|\$\{.*\})|(?P<bare>[^\[\],]+)""")
 
@@ -50,12 +52,14 @@ def quoted(argument: str) -> str:
         if value.startswith("[") and value.endswith("]"):
             return f"{key}=[{','.join(_quote(item.strip()) for item in value[1:-1].split(','))}]"
         return f"{key}={_quote(value)}"
-    if name not in PATHS | WORDS or argument == "live=true":
+    if name not in PATHS | WORDS:
         return argument
 
     def quote_if_changed(item: re.Match[str]) -> str:
         if not (text := (item["bare"] or "").strip()):
             return item[0]
+        if name == "live" and text.lower() in SWITCH:
+            return SWITCH[text.lower()]
         read = _parsed(f"key={text}")
         changed = isinstance(read, int | float) and (name in PATHS or str(read) != text)
         # Hydra would halve the backslashes that start a Windows network path.

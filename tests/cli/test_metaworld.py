@@ -6,7 +6,6 @@ import pytest
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-import semaug.cli.hydra_app  # noqa: F401 (it registers the resolvers)
 from semaug.cli.configs import CONF
 from semaug.models.checkpoint import load_model
 
@@ -51,6 +50,9 @@ def test_a_sweeps_jobs_share_their_demonstrations_and_their_live_dataset(semaug,
     semaug("train", "run", *tiny, "augment=none", "rollouts.episodes=1")
     for kind in ("demonstrations", "live"):
         assert sum(path.is_dir() for path in (tmp_path / "run" / kind).iterdir()) == 1
+
+    semaug("augment", "run", *tiny, *lighter, *arm)
+    assert "Masks: the simulator's" in (tmp_path / "run/augment/report.md").read_text()
 
     record = load_model(tmp_path / "run/1/last.ckpt").record
     assert (record.dataset, record.env["task"], record.imagined) == (None, "drawer-open", 0.5)

@@ -8,6 +8,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.utils import get_object
 from omegaconf import OmegaConf
 
+from semaug.cli.builders import build_episodes
 from semaug.cli.configs import CONF
 from semaug.cli.instantiate import build
 from semaug.cli.quoting import quoted
@@ -45,6 +46,14 @@ def test_every_setting_is_an_argument_of_its_target(choice):
         )
 
 
+@pytest.mark.parametrize("live", ["null", "true"])
+def test_a_simulators_episodes_have_only_the_chosen_cameras(tmp_path, live):
+    both = "env=kitchen", "env.wrist=true", "env.size=32", "data.demonstrations=1"
+    chosen = settings("demo", *both, "data.cameras=wrist", f"live={live}", f"output_dir={tmp_path}")
+    (episode,) = build_episodes(chosen)
+    assert list(episode.frames) == list(episode.masks) == ["wrist"]
+
+
 def test_own_data_gets_the_papers_models():
     chosen = settings("train")
     assert build("model", chosen["model"]["architecture"]) == Architecture()
@@ -68,6 +77,9 @@ def test_own_data_gets_the_papers_models():
         ("cache_dir=1e3", "1e3"),
         ("export=true", "true"),
         ("live=true", True),
+        ("++live=True", True),
+        ("live=false", None),
+        ("live=./true", "./true"),
         ("export=[old]", "[old]"),
         ("export=null", None),
         ("++editor.weights=7", "7"),
@@ -88,6 +100,11 @@ def test_text_reaches_the_setting_as_typed(typed, value):
 def test_a_sweep_keeps_names_that_look_like_numbers():
     swept = OverridesParser.create().parse_override(quoted("data.path=1.10,1.1"))
     assert list(swept.sweep_string_iterator()) == ["'1.10'", "'1.1'"]
+
+
+def test_a_sweep_switches_live_on_and_off():
+    swept = OverridesParser.create().parse_override(quoted("live=true,false"))
+    assert list(swept.sweep_iterator()) == [True, None]
 
 
 def test_an_escaped_interpolation_stays_text():

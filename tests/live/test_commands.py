@@ -65,7 +65,7 @@ def test_training_builds_first_resumes_exactly_and_says_what_it_used(semaug, tmp
     scored = semaug("eval", "scored", FORMAT, f"checkpoint={paths[1]}")
     assert scored["action/mae"] == whole["action/mae"]
 
-    semaug("train", "real", *BRIEF, built, "augment=none", "trainer.max_steps=1")
+    semaug("train", "real", *BRIEF, built, "augment=none", "live=true", "trainer.max_steps=1")
     assert load_model(tmp_path / "real/last.ckpt").record.imagination is None
     entry, *_ = Looks(tmp_path / "live").bank
     (tmp_path / "live/vetoes.txt").write_text(f"{HEADER}\n{entry}")
@@ -82,7 +82,7 @@ def test_two_ranks_with_workers_share_one_build(semaug, tmp_path, building):
 def test_mistakes_are_named(semaug, tmp_path, building):
     built = f"data.path={live.build(tmp_path, name='built').folder}"
     for command, settings, said in (
-        ("augment", (*building, f"export={tmp_path}/out"), "Set one of them"),
+        ("augment", (*building, f"export={tmp_path}/out"), "To export, set live=null"),
         ("augment", (*building[:-1], f"live={tmp_path}/source/in"), "never writes to"),
         ("augment", (*building[:-1], f"live={tmp_path}"), "lies inside live="),
         ("augment", (building[0], building[-1], "augment=none"), "nothing to imagine"),

@@ -32,7 +32,7 @@ def run(settings: Settings, folder: Path) -> None:
         check_value(f"data.{key}", settings["data"][key], float)
     if settings["live"] is not None:
         if settings["export"] is not None:
-            raise SemaugError("live and export are two kinds of dataset. Set one of them.")
+            raise SemaugError("live and export are two kinds of dataset. To export, set live=null.")
         _write_live(settings, folder)
         return
     if (target := settings["export"]) is not None:
@@ -45,6 +45,7 @@ def _write_live(settings: Settings, folder: Path) -> None:
     looks, report = build_live(settings), Report()
     if not is_main_process():
         return
+    report.used = made_with(looks.manifest["made_with"], settings["data"]["path"] is None)
     count_looks(looks, report)
     report.metrics["live/imagined"] = looks.share
     report.used["Imagined"] = f"{looks.share:.0%} of the samples"
