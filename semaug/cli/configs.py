@@ -50,7 +50,10 @@ def check_spelling(arguments: Sequence[str]) -> None:
 
 
 def no_such_choice(group: str, choice: str, options: Sequence[str]) -> str:
-    return f"There is no {group}={choice}. Choose from {listing(options)}."
+    paths = sorted((CONF / group).glob("*/*.yaml"))
+    nested = [f"{group}={path.parent.name}/{choice}" for path in paths if path.stem == choice]
+    advice = f" Did you mean {' or '.join(nested)}?" * bool(nested)
+    return f"There is no {group}={choice}. Choose from {listing(options, len(options))}.{advice}"
 
 
 def no_such_setting(key: str) -> str:
@@ -87,11 +90,14 @@ def _settings() -> dict[str, list[str]]:
     known: dict[str, list[str]] = {}
     for path in _files():
         group = "" if path.parent == CONF else path.parent.relative_to(CONF).as_posix()
+        # Below data/, a folder is a group of its own. Elsewhere it only sorts its parent's choices.
+        group = group if group.startswith("data/") else group.partition("/")[0]
+        choice = path.relative_to(CONF / group).with_suffix("").as_posix()
         content = yaml.load(path.read_bytes(), yaml.CSafeLoader)
         for key, value in _leaves(content, f"{group.replace('/', '.')}." if group else ""):
             owners = known.setdefault(key, [])
             if group and (value is not None or path.stem != "none"):
-                owners.append(f"{group}={path.stem}")
+                owners.append(f"{group}={choice}")
     return known
 
 

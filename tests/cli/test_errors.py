@@ -63,6 +63,8 @@ def test_a_mistake_ends_in_one_line(tmp_path, overrides, message):
         ("train", ["augment.region=shelf"], "It goes with augment=background or augment=dis"),
         ("train", ["trainer.max_time=9"], r"\+trainer.max_time"),
         ("train", ["augment=swop"], "There is no augment=swop. Choose from 'background'"),
+        ("train", ["augment=overlay"], "'viewpoint'. Did you mean augment=metaworld/overlay"),
+        ("train", ["augment.recipes.room.chanse=1"], "Did you mean augment.recipes.room.chance"),
         ("train", ["augment.target=green", "cube"], "'cube' isn't of the form KEY=VALUE"),
         ("train", ["also=fixture"], "Add also.fixture.source="),
         ("train", ["also=room", "also.room.seed=1"], "Set augment.seed"),

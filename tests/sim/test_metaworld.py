@@ -133,6 +133,7 @@ def test_each_place_is_photographed_once(tmp_path, monkeypatch):
         ({"shift": []}, "env.shift is none or any of"),
         ({"max_steps": 100}, "61 at most"),
         ({"instruction": "press the button"}, "Set env.task for another"),
+        ({"instruction": "stack the red cube"}, "start from experiment=metaworld"),
     ],
 )
 def test_a_wrong_setting_is_named(settings, message):

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from semaug.errors import SemaugError, listing
+from semaug.language.task_diff import words
 from semaug.sim import SCENES
 from semaug.sim.base import Goal, Observation, Simulator
 from semaug.sim.metaworld.package import ENV_POLICY_MAP, metaworld
@@ -88,9 +89,12 @@ class MetaWorld(Simulator):
         super().__init__(copy(self._stock), [CAMERA], given, size, max_steps, render_mode)
 
     def worded(self, task: str) -> str:
-        if (known := super().worded(task)) != self._own:
-            raise SemaugError(f"env.task={self.task} is {self._own!r}. Set env.task for another.")
-        return known
+        if words(task) != words(self._own):
+            raise SemaugError(
+                f"env.task={self.task} is {self._own!r}, and not {task!r}. Set env.task for "
+                "another. To train on it, start from experiment=metaworld."
+            )
+        return self._own
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
