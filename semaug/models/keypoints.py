@@ -69,7 +69,7 @@ class KeypointPolicy(Policy):
                 f"model=keypoints reads no instruction, and there are {listing(sorted(tasks), 3)}. "
                 "Choose one with data.task, or use model=rt1_small."
             )
-        sizes = {"image_size": image_size, "widths": list(widths), "hidden": hidden}
+        sizes: dict[str, Any] = {"image_size": image_size, "widths": list(widths), "hidden": hidden}
         return super().for_episodes(episodes, optimiser=optimiser, **sizes)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:

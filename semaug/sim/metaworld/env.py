@@ -73,7 +73,8 @@ class MetaWorld(Simulator):
         if not self.shifts or {*self.shifts} - {"none", *SHIFTS}:
             raise SemaugError(f"env.shift is none or any of {listing(SHIFTS)}, and not {shift!r}.")
         self._world: Any = metaworld.ALL_V3_ENVIRONMENTS[f"{task}-v3"]()
-        self._expert = ENV_POLICY_MAP[f"{task}-v3"]()
+        expert: Any = ENV_POLICY_MAP[f"{task}-v3"]
+        self._expert = expert()
         if max_steps > (most := self._world.max_path_length // REPEAT - 1):
             raise SemaugError(f"Meta-World ends its episodes, so env.max_steps is {most} at most.")
         # Every reset draws a new layout, and the expert is told the goal.
