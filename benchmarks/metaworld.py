@@ -30,6 +30,11 @@ SHIFTS = ("table", "room", "lighting", "distractors", "camera")
 MAIN = {"Stock scene": ("seen",), "All shifts": SHIFTS}
 COLUMNS = MAIN | {shift.capitalize(): (shift,) for shift in SHIFTS}
 KEY = ("task", "arm", "seed")
+# The overrides that leave an arm what it is. `keep` compares the steps and the scenes.
+FREE = (
+    *("experiment", "env.task", "seed", "output_dir", "cache_dir", "threads", "data.workers"),
+    *("trainer.", "rollouts.episodes", "rollouts.videos", "logger", "hydra"),
+)
 # What `benchmarks.metaworld_act` runs, and where it keeps the outcomes.
 ACT_ARMS, ACT_KEPT = ("none", OURS), KEPT / "metaworld_act.csv"
 
@@ -55,9 +60,17 @@ def runs_of(sweep: Path) -> Iterator[Run]:
             raise SemaugError(
                 f"{folder} is of no arm. Choose one with augment=: {', '.join(ARMS)}."
             )
+        if others := [
+            key for key in job["overrides"] if not key.startswith(FREE) and key != "augment"
+        ]:
+            raise SemaugError(
+                f"{folder} was run with {others[0]}, so it isn't the table's {arm}. The sweep's "
+                "own report has its results."
+            )
         settings = read_json(folder / "settings.json")
         steps = settings["trainer"]["max_steps"]
-        yield run_in(folder, settings["env"]["task"], arm, settings["seed"], steps)
+        task = settings["env"]["task"].removesuffix("-v3")
+        yield run_in(folder, task, arm, settings["seed"], steps)
 
 
 def keep(new: Iterable[Run], table: Path) -> list[Run]:

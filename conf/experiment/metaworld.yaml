@@ -26,13 +26,13 @@ rollouts:
     distractors: null
     camera: null
     unseen: [table, room, lighting, distractors, camera]
-  env:
-    seen: {shift: none}
-    table: {shift: table}
-    room: {shift: room}
-    lighting: {shift: lighting}
-    distractors: {shift: distractors}
-    camera: {shift: camera}
+  env: # the places follow the scenes, whichever ones the ceiling was trained in
+    seen: {shift: none, places: null}
+    table: {shift: table, places: null}
+    room: {shift: room, places: null}
+    lighting: {shift: lighting, places: null}
+    distractors: {shift: distractors, places: null}
+    camera: {shift: camera, places: null}
 hydra:
   sweeper:
     params: # what -m runs

@@ -8,11 +8,11 @@ from semaug.evaluation.outcomes import Outcomes
 from semaug.store.files import write_json
 
 
-def sweep(folder, jobs, steps=100, scenes="test", failure=None):
+def sweep(folder, jobs, steps=100, scenes="test", failure=None, **more):
     """Each job is a task, an arm, a seed, and its wins in ten scenes under each shift."""
     for number, (task, arm, seed, wins) in enumerate(jobs):
         run = folder / str(number)
-        record = {"folder": str(run), "overrides": {"augment": arm}, "failure": failure}
+        record = {"folder": str(run), "overrides": {"augment": arm, **more}, "failure": failure}
         write_json(folder / f".jobs/{number}.json", record)
         settings = {"env": {"task": task}, "seed": seed, "trainer": {"max_steps": steps}}
         write_json(run / "settings.json", settings)
@@ -62,3 +62,10 @@ def test_runs_that_cannot_be_compared_leave_the_file_alone(tmp_path, jobs, optio
     with pytest.raises(SemaugError, match=why):
         keep(sweep(tmp_path / "b", jobs, **options), table)
     assert table.read_text() == before
+
+
+def test_a_run_with_other_masks_is_not_taken_for_the_arm(tmp_path):
+    jobs = [("hammer-v3", "semaug", 0, 5)]
+    assert [run["task"] for run in sweep(tmp_path / "a", jobs, threads="1")] == ["hammer"]
+    with pytest.raises(SemaugError, match="was run with masks"):
+        list(sweep(tmp_path / "b", jobs, masks="dataset"))
