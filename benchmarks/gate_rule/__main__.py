@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks.gate_rule import sources
-from benchmarks.gate_rule.examples import Example, Sample, from_clip, from_drawings, from_labels
+from benchmarks.gate_rule.examples import Example, Sample, from_clip, from_drawings, from_scene
+from benchmarks.gate_rule.footage import labelled
 from benchmarks.gate_rule.validation import report, rule_of
 from benchmarks.real.clips import Clip, read_clips
 from benchmarks.real.jobs import Job, finish
 from semaug.errors import SemaugError
 from semaug.imagine.gate import RULE, rule
+from semaug.imagine.gate.witness import Witness
 from semaug.masks.text import TextMasks
 from semaug.store.files import write_json
 from semaug.store.keys import file_key, key_of, seed_of
@@ -31,11 +33,13 @@ def real(clip: Clip, masks: TextMasks) -> Iterator[Sample]:
     return from_clip(clip.name, lab, footage, np.random.default_rng(seed_of(clip.name)))
 
 
-def simulated() -> Iterator[Sample]:
-    rng = np.random.default_rng(0)
+def simulated(masks: TextMasks) -> Iterator[Sample]:
+    rng, witness = np.random.default_rng(0), Witness(masks.models)
     for number, episode in enumerate(sources.simulated()):
         for camera, labels in (episode.masks or {}).items():
-            yield from from_labels(f"scene {number}", episode.frames[camera], labels, rng)
+            sightings = partial(witness.sightings, episode, camera)
+            footage = labelled(episode.frames[camera], labels, rng, sightings)
+            yield from from_scene(f"scene {number}", footage, rng)
 
 
 def samples_of(clips: Iterable[Clip], masks: TextMasks, out: Path) -> list[Sample]:
@@ -52,7 +56,7 @@ def samples_of(clips: Iterable[Clip], masks: TextMasks, out: Path) -> list[Sampl
         )
         for clip in clips
     }
-    jobs["simulated"] = job(simulated)
+    jobs["simulated"] = job(partial(simulated, masks), masks.describe())
     jobs["drawn"] = job(partial(from_drawings, np.random.default_rng(0)))
     rows = (row for rows in finish(jobs, out).values() for row in rows)
     return [Sample(**row | {"example": Example(**row["example"])}) for row in rows]

@@ -1,6 +1,6 @@
 """Turns footage into right and wrong edits, each with its features."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from types import SimpleNamespace
@@ -17,7 +17,7 @@ from semaug.imagine.gate.rule import summarised
 from semaug.imagine.gate.sampled_frames import SampledFrames
 from semaug.imagine.gate.signals import Region, Role
 from semaug.masks.scene.sequence import Scene
-from semaug.video import ArrayVideo, Mask, Pixels
+from semaug.video import ArrayVideo, Mask
 
 # The rule's name for the fault of each of the yardstick's spoils, in their order.
 FAULT_OF = dict(
@@ -26,7 +26,7 @@ FAULT_OF = dict(
 # A subtle mistake is at least this share of the least that the yardstick spoils.
 SUBTLE = 0.4
 # How many variations are made of each clip, and how many scenes are drawn.
-VARIATIONS, DRAWINGS = 2, 260
+VARIATIONS, DRAWINGS = 6, 260
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,8 @@ def from_clip(name: str, rig: str, footage: Footage, rng: np.random.Generator) -
         yield from (Sample(name, rig, "varied", one) for one in examples)
 
 
-def from_labels(
-    name: str, frames: Pixels, labels: Mapping[str, Mask], rng: np.random.Generator
-) -> Iterator[Sample]:
-    examples = examples_of(labelled(frames, labels, rng), rng, 3, True)
+def from_scene(name: str, footage: Footage, rng: np.random.Generator) -> Iterator[Sample]:
+    examples = examples_of(footage, rng, 3, True)
     return (Sample(name, name, "simulated", one) for one in examples)
 
 

@@ -26,12 +26,15 @@ class Capacity:
         steps: The optimiser's iterations.
         decay: The penalty on weights.
         monotone: More evidence of a fault may never make an edit look better.
+        ceiling: The most that a scaled feature may be. A low one makes it take several signals to
+            reject an edit, since a new rig is often extreme in one.
     """
 
     models: int
     steps: int
     decay: float
     monotone: bool
+    ceiling: float
 
 
 def unfitted(examples: Sequence[Example], shares: np.ndarray, capacity: Capacity) -> Scorer:
@@ -46,10 +49,11 @@ def unfitted(examples: Sequence[Example], shares: np.ndarray, capacity: Capacity
         np.ma.filled(np.ma.average((squashed - centres) ** 2, 0, one), 0) ** 0.5
         for one in (shares * right, shares)
     )
-    spreads = 3 * (among_right + 0.2 * among_all + 0.02)
+    spreads = 3 * (among_right + 0.4 * among_all + 0.02)
     floors = np.where(np.char.startswith(names, "setting") | (not capacity.monotone), -9, 0)
     nothing = np.zeros((len(names), len(REASONS), capacity.models), np.float32)
-    return Scorer(names, np.array([units, centres, spreads, floors]), nothing, nothing[0])
+    ceilings = np.full(len(names), capacity.ceiling)
+    return Scorer(names, np.array([units, centres, spreads, floors, ceilings]), nothing, nothing[0])
 
 
 def fitted(examples: Sequence[Example], shares: np.ndarray, capacity: Capacity) -> Scorer:

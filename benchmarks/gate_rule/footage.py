@@ -1,6 +1,6 @@
 """Footage whose regions are known, from which right and wrong edits are made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from semaug.geometry.morphology import grow, overlap
-from semaug.imagine.gate.detections import Sightings
+from semaug.imagine.gate.detections import Groups, Sightings
 from semaug.imagine.gate.signals import Role
 from semaug.masks.dataset import ROOM, SCENERY
-from semaug.video import Mask, Pixels
+from semaug.video import Floats, Mask, Pixels
 
 
 @dataclass(frozen=True)
@@ -77,17 +77,23 @@ def each(function: Callable[..., Any], stack: np.ndarray) -> np.ndarray:
     return np.stack(list(map(function, stack)))
 
 
-def labelled(frames: Pixels, labels: Mapping[str, Mask], rng: np.random.Generator) -> Footage:
+def labelled(
+    frames: Pixels,
+    labels: Mapping[str, Mask],
+    rng: np.random.Generator,
+    sightings: Callable[[Role, str], Sightings | None] = lambda *_: None,
+) -> Footage:
     """From exact masks. Its edits are of the surface, the room and two of the things."""
     nothing = np.zeros(frames.shape[:3], bool)
-    things = [one for name, one in labels.items() if name not in (*SCENERY, "robot") and one.any()]
-    edits = [Known("object", things[0])] if things else []
-    edits += [Known("object", things[rng.integers(1, len(things))])] if len(things) > 1 else []
+    own = [name for name, one in labels.items() if name not in (*SCENERY, "robot") and one.any()]
+    chosen = [own[0], own[rng.integers(1, len(own))]] if len(own) > 1 else own
+    edits = [Known("object", labels[one], "right", sightings("object", one)) for one in chosen]
     scenery: dict[Role, tuple[str, ...]] = {"surface": ("table", "counter"), "room": ROOM}
     for role, names in scenery.items():
         masks = np.any([labels.get(name, nothing) for name in names], 0)
-        edits += [Known(role, masks)] if masks.any() else []
-    return Footage(frames, labels.get("robot", nothing), np.any([nothing, *things], 0), edits)
+        edits += [Known(role, masks, "right", sightings(role, "table"))] if masks.any() else []
+    things = np.any([nothing, *(labels[name] for name in own)], 0)
+    return Footage(frames, labels.get("robot", nothing), things, edits)
 
 
 def varied(footage: Footage, rng: np.random.Generator) -> Footage:
@@ -119,9 +125,22 @@ def varied(footage: Footage, rng: np.random.Generator) -> Footage:
     def cut(masks: Mask) -> Mask:
         return seen(masks * np.uint8(255)) > 127
 
+    def moved(groups: Groups, corner: np.ndarray) -> Iterator[tuple[str, tuple[Floats, Floats]]]:
+        for group, (boxes, scores) in groups.items():
+            whole = (boxes.reshape(-1, 2, 2) * (width, height) - corner[::-1]) / window[::-1]
+            inside = whole.clip(0, 1).astype(np.float32)
+            if (kept := np.ptp(inside, 1).prod(1) > 0.3 * np.ptp(whole, 1).prod(1)).any():
+                yield group, (inside[kept].reshape(-1, 4), scores[kept])
+
+    def followed(known: Known) -> Known:
+        keys = known.sightings or {}
+        shown = (n for n, step in enumerate(steps) if step in keys)
+        sightings = {n: dict(moved(keys[steps[n]], corners[n])) for n in shown}
+        return replace(known, masks=cut(known.masks), sightings=sightings)
+
     grey = rng.choice([0, rng.uniform(0, 0.7)])
     mixing = (np.eye(3)[rng.permutation(3)] * (1 - grey) + grey / 3) * rng.uniform(0.6, 1.2)
-    edits = [Known(one.role, cut(one.masks)) for one in footage.edits if one.grade == "right"]
+    edits = [followed(one) for one in footage.edits if one.grade == "right"]
     return replace(
         footage,
         frames=each(lambda frame: cv2.transform(frame, mixing), seen(footage.frames)),

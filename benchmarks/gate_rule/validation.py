@@ -13,7 +13,7 @@ from benchmarks.real.spoiling import SPOILS
 from semaug.imagine.gate.rule import Scorer
 from semaug.imagine.gate.signals import Role
 
-FOLDS = 5
+FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -22,94 +22,91 @@ class Purpose:
 
     Attributes:
         weights: How much an example of each source counts in the fit.
-        judged: The sources whose edits set the threshold.
-        cost: What rejecting some share of the right edits costs, where keeping that share of the
-            wrong ones costs 1.
+        judged: The sources whose right edits set the threshold.
+        loss: The share of those that it rejects.
+        harm: How much more an edit counts that paints over something, than one with another fault.
     """
 
     weights: dict[str, float]
     judged: tuple[str, ...]
-    cost: float
+    loss: float
     capacity: Capacity
+    harm: float = 1
 
 
 PURPOSES = {
     "estimated": Purpose(
-        {"real": 1, "varied": 0.5, "simulated": 0.2, "drawn": 0.15},
+        {"real": 1, "varied": 0.5, "simulated": 0.5},
         ("real",),
-        1.3,
-        Capacity(2, 60, 2e-3, True),
+        0.05,
+        Capacity(2, 60, 2e-3, True, 1.2),
+        harm=3,
     ),
     "no detector": Purpose(
-        {"real": 1, "varied": 0.5, "simulated": 0.5, "drawn": 0.5},
+        {"real": 1, "varied": 0.5, "simulated": 0.5, "drawn": 0.3},
         ("real",),
-        1.3,
-        Capacity(3, 80, 4e-4, True),
+        0.05,
+        Capacity(2, 80, 1e-3, True, 1.5),
     ),
     "exact": Purpose(
         {"real": 0.2, "simulated": 1, "drawn": 1},
         ("simulated", "drawn"),
-        4,
-        Capacity(4, 150, 1e-4, False),
+        0.03,
+        Capacity(4, 150, 1e-4, False, 9),
     ),
 }
 
 
-def validated(samples: Sequence[Sample], purpose: Purpose) -> tuple[Scorer, np.ndarray]:
-    """A scorer of all samples, and each one's score from a fit and a threshold without its rig."""
+def validated(samples: Sequence[Sample], purpose: Purpose) -> tuple[dict[str, Scorer], np.ndarray]:
+    """Each role's scorer, and each sample's score from a fit and a threshold without its rig."""
     rigs = sorted({one.rig for one in samples})
     folds = np.array([rigs.index(one.rig) % FOLDS for one in samples])
-    right = np.array([one.example.is_right for one in samples])
+    examples = np.array([one.example for one in samples])
+    roles, right = np.array([one.role for one in examples]), [one.is_right for one in examples]
     shares = np.array([purpose.weights[one.source] for one in samples]) * np.where(right, 6, 1)
-    judged = np.isin([one.source for one in samples], purpose.judged)
+    shares = shares * np.where([one.fault == "covers" for one in examples], purpose.harm, 1)
+    judged = np.isin([one.source for one in samples], purpose.judged) & right
 
     def fit(chosen: np.ndarray) -> Scorer:
-        return fitted(
-            [samples[n].example for n in np.flatnonzero(chosen).tolist()],
-            shares[chosen],
-            purpose.capacity,
-        )
+        return fitted(list(examples[chosen]), shares[chosen], purpose.capacity)
 
     scores = np.zeros(len(samples))
-    for fold in np.unique(folds):
-        features = [samples[n].example.features for n in np.flatnonzero(folds == fold).tolist()]
-        scores[folds == fold] = logsumexp(fit(folds != fold)(features), 1)
+    for role, fold in set(zip(roles, folds, strict=True)):
+        scorer, own = fit((roles == role) & (folds != fold)), (roles == role) & (folds == fold)
+        scores[own] = logsumexp(scorer([one.features for one in examples[own]]), 1)
 
     def threshold(chosen: np.ndarray) -> float:
-        # Each example counts softly, so that the threshold doesn't cling to any one of them.
+        # One serves all roles, since each has few right edits. They count softly, so that the
+        # threshold doesn't cling to any one of them.
         levels = np.arange(-2, 6, 0.05)
-        rejected = expit(2.5 * (scores[:, None] - levels))
-        good, bad = (rejected[chosen & judged & side].mean(0) for side in (right, ~right))
-        return levels[np.argmin(purpose.cost * good - bad)]
+        rejected = expit(4 * (scores[chosen & judged, None] - levels)).mean(0)
+        return levels[np.argmin(abs(rejected - purpose.loss))]
 
-    scorer = fit(folds >= 0)
+    scorers = {str(role): fit(roles == role) for role in np.unique(roles)}
     margins = scores - np.array([threshold(folds != fold) for fold in range(FOLDS)])[folds]
-    return replace(scorer, biases=scorer.biases - threshold(folds >= 0)), margins
+    level = threshold(folds >= 0)
+    return {role: replace(one, biases=one.biases - level) for role, one in scorers.items()}, margins
 
 
 def rule_of(samples: Sequence[Sample]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """For each purpose, its scorers as JSON values, and each sample's left-out score."""
-    rule: dict[str, Any] = {name: {} for name in PURPOSES}
-    scores = {name: np.zeros(len(samples)) for name in PURPOSES}
+    rule, scores = {}, {name: np.zeros(len(samples)) for name in PURPOSES}
     for name, purpose in PURPOSES.items():
-        for role in get_args(Role):
-            places = [
-                n
-                for n, one in enumerate(samples)
-                if one.example.role == role and one.source in purpose.weights
-            ]
-            given = [
-                _without_boxes(samples[n]) if name == "no detector" else samples[n] for n in places
-            ]
-            scorer, scores[name][places] = validated(given, purpose)
-            used = scorer.weights.any((1, 2))
-            rule[name][role] = {
-                "names": np.array(scorer.names)[used].tolist(),
-                "scaling": scorer.scaling[:, used].round(5).tolist(),
-                "weights": scorer.weights[used].tolist(),
-                "biases": scorer.biases.round(2).tolist(),
-            }
+        places = [n for n, one in enumerate(samples) if one.source in purpose.weights]
+        given = [samples[n] if name == "estimated" else _without_boxes(samples[n]) for n in places]
+        scorers, scores[name][places] = validated(given, purpose)
+        rule[name] = {role: _as_json(scorer) for role, scorer in scorers.items()}
     return rule, scores
+
+
+def _as_json(scorer: Scorer) -> dict[str, Any]:
+    used = scorer.weights.any((1, 2))
+    return {
+        "names": np.array(scorer.names)[used].tolist(),
+        "scaling": scorer.scaling[:, used].round(5).tolist(),
+        "weights": scorer.weights[used].tolist(),
+        "biases": scorer.biases.round(2).tolist(),
+    }
 
 
 def _without_boxes(sample: Sample) -> Sample:

@@ -29,7 +29,7 @@ class Imagination:
 
     def __init__(self, recipe: Recipe, masks: Segmenter, editor: AnyEditor, seed: int = 0) -> None:
         self.recipe, self.masks, self.editor, self.seed = recipe, masks, editor, seed
-        self.witness = Witness(masks.models) if isinstance(masks, TextMasks) else None
+        self.witness = Witness(masks.models, masks.cache) if isinstance(masks, TextMasks) else None
         self.uses_editor = needs_editor(recipe, editor)
 
     @cached_property

@@ -43,8 +43,8 @@ def test_a_fault_that_only_one_rig_shows_is_not_credited():
     given = list(samples(np.random.default_rng(0)))
     features = {**given[0].example.features, "leaves": 9.0}
     given += [replace(given[0], example=Example("object", "mistaken", "leaves", features))] * 8
-    scorer, left_out = validation.validated(given, PURPOSE)
-    assert left_out[-1] < 0 < scorer([features]).max()
+    scorers, left_out = validation.validated(given, PURPOSE)
+    assert left_out[-1] < 0 < scorers["object"]([features]).max()
 
 
 def test_the_rule_that_ships_reads_the_signals_that_are_measured():
@@ -67,7 +67,7 @@ def test_only_licensed_clips_are_learned_from_and_each_is_measured_once(tmp_path
         "read_clips": lambda *_: clips,
         "TextMasks": lambda cache_dir: SimpleNamespace(describe=dict),
         "real": lambda clip, _: measured.append(clip.name) or given,
-        "simulated": list,
+        "simulated": lambda _: [],
         "from_drawings": lambda _: [],
         "report": lambda *_: [],
     }

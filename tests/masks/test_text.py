@@ -11,6 +11,7 @@ from benchmarks.footage import filmed
 from semaug.compositing.edited_video import EditedVideo
 from semaug.errors import Rejected, SemaugError
 from semaug.geometry.morphology import bounds, grow, overlap
+from semaug.imagine.gate.fault import Fault
 from semaug.imagine.gate.mask_checks import check_masks
 from semaug.imagine.gate.witness import Witness
 from semaug.marks import Mark, Marks
@@ -220,7 +221,7 @@ def test_the_gate_notices_a_still_thing_that_a_new_table_erases(masks, simulated
     nothing = Track(*table.shape)
     found = Found(table, nothing, nothing, estimated=True)
     stage = EditedVideo(episode.video("front"), found, [], "surface")
-    with pytest.raises(Rejected, match="painted over") if painted else nullcontext():
+    with pytest.raises(Fault, match="painted over") if painted else nullcontext():
         check_masks(episode, "front", stage, Witness(masks.models))
 
 
@@ -229,7 +230,7 @@ def test_the_gate_names_what_a_swap_paints(masks, simulated, painted):
     episode = simulated[0]
     at = episode.masks["front"][painted].__getitem__
     reason = Witness(masks.models).misnamed(episode, "front", at, "red cube")
-    assert reason is None if painted == "red cube" else f"like a {painted}" in reason
+    assert reason is None if painted == "red cube" else f"like a {painted}" in reason[1]
 
 
 def test_a_file_that_holds_no_segmenter_is_named(tmp_path):

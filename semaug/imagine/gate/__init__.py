@@ -9,6 +9,7 @@ from semaug.compositing.edited_video import EditedVideo
 from semaug.episode import Episode
 from semaug.errors import Rejected
 from semaug.imagine.base import Painted, check_any_edited, edited_of
+from semaug.imagine.gate.fault import Fault
 from semaug.imagine.gate.flicker import drift, flicker
 from semaug.imagine.gate.look import Look
 from semaug.imagine.gate.mask_checks import RULE, check_masks, role_of
@@ -29,6 +30,8 @@ LEAST_CHANGE, REDRAWN, MOST_FLICKER = 3, 16, 25
 PAIRS = 5
 
 REPAINT = "Try a prompt that differs more from what is there, or another editor."
+UNCHANGED = f"the editor changed nothing. {REPAINT}"
+BLANK = "the editor's output is blank. Try another prompt, or another editor."
 CONTRADICTED = (
     "the object seems to show but wasn't found, which would contradict the new instruction. "
     "Mark it (docs/masks.md), or leave that camera out of data.cameras."
@@ -42,7 +45,7 @@ def check(
     steady: bool = True,
     witness: Witness | None = None,
 ) -> None:
-    """Raises Rejected, with the camera and the reason, unless the edit is fit to train on.
+    """Raises Rejected, with a frame, its camera and the reason, unless the edit is fit to use.
 
     Args:
         renamed: The objects that the instruction no longer calls so.
@@ -67,15 +70,20 @@ def check(
     for camera in episode.frames if renamed else ():
         if not any(stage.kind in ("object", "fixture") for stage in stages.get(camera, [])):
             with _naming(camera):
-                seen = any(look.is_in(episode.video(camera)) for look in looks)
-                if seen or (witness and witness.sees(episode, camera, renamed)):
-                    raise Rejected(CONTRADICTED)
+                steps = (look.step_in(episode.video(camera)) for look in looks)
+                step = next((one for one in steps if one is not None), None)
+                if step is None and witness:
+                    step = witness.step_with(episode, camera, renamed)
+                if step is not None:
+                    raise Fault(step, CONTRADICTED)
 
 
 @contextmanager
 def _naming(camera: str) -> Iterator[None]:
     try:
         yield
+    except Fault as fault:
+        raise Rejected(f"in frame {fault.step} of camera {camera!r}, {fault.reason}") from None
     except Rejected as reason:
         raise Rejected(f"in camera {camera!r}, {reason}") from reason
 
@@ -84,11 +92,12 @@ def _check_paint(stage: EditedVideo) -> list[int]:
     """Gives the steps in which anything is painted."""
     shown = [step for step in range(stage.shape[0]) if stage.found.editable(step).any()]
     if not shown:
-        raise Rejected("all of the region is protected. Name less in augment.protect.")
+        first = next((step for step, mask in enumerate(stage.found.target) if mask.any()), 0)
+        raise Fault(first, "all of the region is protected. Name less in augment.protect.")
     steps = [shown[place] for place in spread(len(shown), FRAMES)]
     # A new shape or surface may match the old one's colour here and there, and still be new.
     alike = REDRAWN if stage.kind == "object" and stage.spill is None else 1
-    changes, remains = [], []
+    changes, remains = [], {}
     frames = read_apart(stage.source, steps), read_apart(stage, steps)
     for step, before, after in zip(steps, *frames, strict=True):
         places = np.flatnonzero(mask := stage.found.editable(step))
@@ -100,13 +109,15 @@ def _check_paint(stage: EditedVideo) -> list[int]:
             continue
         # Half-precision overflows and safety checkers both show as pure black.
         if np.mean(new == 0) > 0.95 > np.mean(old < REDRAWN):
-            raise Rejected("the editor's output is blank. Try another prompt, or another editor.")
-        remains.append(bool(np.mean(gaps <= alike) > PART))
+            raise Fault(step, BLANK)
+        remains[step] = np.mean(gaps <= alike)
     if np.mean(changes) < LEAST_CHANGE:
-        raise Rejected(f"the editor changed nothing. {REPAINT}")
-    stays = remains and np.mean(remains) > RARE and role_of(stage) != "addition"
+        raise Fault(steps[np.argmin(changes)], UNCHANGED)
+    spoiled = [step for step, share in remains.items() if share > PART]
+    stays = len(spoiled) > RARE * len(remains) and role_of(stage) != "addition"
     if stays and not (alike == REDRAWN and only_print_remains(stage, PART, REDRAWN)):
-        raise Rejected(f"the old {stage.kind} still shows inside its mask. {REPAINT}")
+        worst = max(spoiled, key=remains.__getitem__)
+        raise Fault(worst, f"the old {stage.kind} still shows inside its mask. {REPAINT}")
     return shown
 
 
@@ -115,14 +126,18 @@ def _check_changed(stage: EditedVideo) -> None:
     steps = spread(stage.shape[0], FRAMES)
     before, after = read_apart(stage.source, steps), read_apart(stage, steps)
     if np.array_equal(before, after):
-        raise Rejected(f"the editor changed nothing. {REPAINT}")
-    if (np.ptp(after, axis=(1, 2)).max(-1) < np.ptp(before, axis=(1, 2)).max(-1) / 50).any():
-        raise Rejected("the editor's output is blank. Try another prompt, or another editor.")
+        raise Fault(0, UNCHANGED)
+    if (
+        flat := np.ptp(after, axis=(1, 2)).max(-1) < np.ptp(before, axis=(1, 2)).max(-1) / 50
+    ).any():
+        raise Fault(steps[flat.argmax()], BLANK)
 
 
 def _check_steady(stage: EditedVideo, shown: list[int], fixed: bool) -> None:
     later = np.intersect1d(shown, np.add(shown, 1))
+    steps = later[spread(len(later), PAIRS)].tolist()
     # Optical flow can't follow a camera over a plain table, on which a pattern then seems to jump.
-    levels = (flicker if fixed else drift)(stage, later[spread(len(later), PAIRS)].tolist())
+    levels = (flicker if fixed else drift)(stage, steps)
     if (levels > MOST_FLICKER).sum() > max(1, np.isfinite(levels).sum() / 2):
-        raise Rejected("the edit flickers. Raise editor.anchors, or try a plainer prompt.")
+        worst = steps[np.nanargmax(levels)]
+        raise Fault(worst, "the edit flickers. Raise editor.anchors, or try a plainer prompt.")

@@ -16,13 +16,15 @@ Groups = dict[str, tuple[Floats, Floats]]
 Sightings = dict[int, Groups]
 
 
-def box_signals(seen: Sightings, at: Callable[[int], Mask], role: Role) -> dict[str, np.ndarray]:
+def box_signals(
+    seen: Sightings, at: Callable[[int], Mask], role: Role
+) -> dict[str, dict[int, float]]:
     """A value for each of those frames that shows the region, from a step's painted mask."""
-    rows = defaultdict(list)
+    rows: dict[str, dict[int, float]] = defaultdict(dict)
     for step, groups in seen.items():
         for name, value in _measures(mask, groups, role) if (mask := at(step)).any() else ():
-            rows[f"box: {name}"].append(value)
-    return {name: np.array(values) for name, values in rows.items()}
+            rows[f"box: {name}"][step] = float(value)
+    return rows
 
 
 def _measures(mask: Mask, groups: Groups, role: Role) -> Iterator[tuple[str, float]]:
@@ -38,12 +40,17 @@ def _measures(mask: Mask, groups: Groups, role: Role) -> Iterator[tuple[str, flo
         if role == "object" and group != "robot":
             yield f"no {group} fits", 1 - fits.max()
             yield f"{group} outranked", 1 - (scores * (fits > 0.5)).max() / scores[0]
+            # Of each box, how well the mask fills it, and how much of the mask it holds.
+            filled, ranks = (painted(boxes) / 0.45).clip(0, 1), (scores / scores[0]) ** 0.4
+            held = np.array([mask[window_of(box)].sum() for box in boxes]) / mask.sum()
+            yield f"spills over {group}", 1 - (ranks * filled * held).max()
+            yield f"joins {group} to more", (ranks * filled * (1 - held) * (held > 0.15)).max()
         elif role == "surface" and group == "table":
             yield "table misfits", 1 - fits[0]
         elif role != "object" and group != "table":
             # A thing fills much of its box, so a box that is nearly all painted has lost its thing.
             lost = (scores * (((shares := painted(boxes)) - 0.5) / 0.45).clip(0, 1)).max()
-            yield from ((f"{group} lost", lost), (f"best {group} lost", lost / scores[0]))
+            yield from ((f"{group} lost", lost), (f"best {group} painted", shares[0]))
             wider = painted(boxes + 0.4 * np.hstack([-sides, sides]))
             yield f"{group} painted alone", (scores**0.5 * (shares - wider).clip(0)).max()
     if role == "room":

@@ -23,22 +23,23 @@ OWN = 0.3
 MOST_HIDDEN = 0.002
 
 
-def hides_something(
+def hiding_step(
     video: Video, hidden: Callable[[int], Mask], ground: Callable[[int], Mask]
-) -> bool:
-    """Whether they stand on something that the ground's mask has taken in by mistake."""
+) -> int | None:
+    """The worst step, if they stand on something that the ground's mask has taken in by mistake."""
     # Brightened any further, a grey table would be as light as a white thing on it.
     sampled = SampledFrames(video, COARSE, white=150)
     if not (bare := sampled.masks(ground) > 0).any():
-        return False
+        return None
     usual = np.median(sampled.tones[:, bare], axis=1)
     maps = sampled.masks(hidden) > 0, bare, sampled.tones, sampled.contrast
     frames = zip(*(np.moveaxis(one, -1, 0) for one in maps), strict=True)
-    shares = sorted(
+    shares = [
         np.mean(under & _foreign(mask, tones, contrast, usual)) if under.any() else 0
         for under, mask, tones, contrast in frames
-    )
-    return bool(shares[-1 - int(RARE * len(shares))] > MOST_HIDDEN)
+    ]
+    hides = sorted(shares)[-1 - int(RARE * len(shares))] > MOST_HIDDEN
+    return sampled.steps[np.argmax(shares)] if hides else None
 
 
 def _foreign(ground: Mask, tones: Pixels, contrast: Pixels, usual: np.ndarray) -> Mask:

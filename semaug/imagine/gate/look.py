@@ -32,8 +32,8 @@ class Look:
         own[4:9, 4:9] = False
         return cls(own.ravel(), (outside @ own.ravel()).max() / region.sampled.pixels)
 
-    def is_in(self, video: Video) -> bool:
-        """Whether another camera often shows a patch of these hues that isn't just scenery."""
+    def step_in(self, video: Video) -> int | None:
+        """The clearest step, if another camera often shows these hues, and not just as scenery."""
         sampled = SampledFrames(video, FINE)
         alike = np.moveaxis(self.own[sampled.colours % HUES], -1, 0)
         if sampled.fixed:
@@ -42,4 +42,5 @@ class Look:
         least = max(max(2 * self.clutter, 0.001 if sampled.fixed else 0.01) * alike[0].size, 20)
         solid = (cv2.morphologyEx(one.astype(np.uint8), cv2.MORPH_OPEN, None) for one in alike)
         areas = (cv2.connectedComponentsWithStats(one)[2][1:, cv2.CC_STAT_AREA] for one in solid)
-        return bool(np.mean([(one > least).any() for one in areas]) > 0.2)
+        largest = np.array([one.max(initial=0) for one in areas])
+        return sampled.steps[largest.argmax()] if np.mean(largest > least) > 0.2 else None

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
-
-import numpy as np
+from statistics import median
 
 from semaug.compositing.edited_video import EditedVideo
 from semaug.episode import Episode
-from semaug.errors import Rejected
 from semaug.imagine.gate.detections import box_signals
-from semaug.imagine.gate.ground import hides_something
+from semaug.imagine.gate.fault import Fault
+from semaug.imagine.gate.ground import hiding_step
 from semaug.imagine.gate.look import Look
-from semaug.imagine.gate.rule import PATH, REASONS, Scorer, summarised
+from semaug.imagine.gate.rule import PATH, REASONS, Scorer, Signals
 from semaug.imagine.gate.sampled_frames import COARSE, SampledFrames
 from semaug.imagine.gate.signals import Region, Role
 from semaug.imagine.gate.witness import Witness
@@ -21,13 +20,15 @@ from semaug.store.files import read_json
 from semaug.store.keys import key_of
 
 RULE = read_json(PATH)
+# No right room of the tuning clips has more than 0.7 of a patch in new tones.
+SOLID = 0.85
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Why a stage's masks are wrong, or else whether its camera is fixed and its objects' looks."""
+    """Where and why masks are wrong, or else whether the camera is fixed and the objects' looks."""
 
-    fault: str | None = None
+    fault: tuple[int, str] | None = None
     fixed: bool = False
     looks: tuple[Look, ...] = ()
 
@@ -45,7 +46,7 @@ def role_of(stage: EditedVideo) -> Role:
 def check_masks(
     episode: Episode, camera: str, stage: EditedVideo, witness: Witness | None
 ) -> Finding:
-    """Raises Rejected if the stage paints what it shouldn't, or leaves what it should paint."""
+    """Raises Fault if the stage paints what it shouldn't, or leaves what it should paint."""
     found = stage.found
     witness = witness if found.estimated and role_of(stage) != "addition" else None
     tracks = found.target, found.twin, found.protected, stage.ground
@@ -55,7 +56,7 @@ def check_masks(
     if key not in _findings:
         _findings[key] = _examined(episode, camera, stage, witness)
     if fault := _findings[key].fault:
-        raise Rejected(fault)
+        raise Fault(*fault)
     return _findings[key]
 
 
@@ -73,19 +74,31 @@ def _examined(
             continue
         signals = region.signals()
         # What looks just like its surroundings gives no evidence against a dataset's own mask.
-        if np.median(signals["share of plain outline"]) > 0.5 and not found.estimated:
+        if median(signals["share of plain outline"].values()) > 0.5 and not found.estimated:
             continue
-        if found.estimated and role != "object" and region.covers_gripper():
-            return Finding(REASONS["covers"])
+        if found.estimated and role != "object":
+            step = _covered_arm(signals, role) if region.sampled.fixed else region.covered_gripper()
+            if step is not None:
+                return Finding((step, REASONS["covers"]))
         if stage.ground is not None:
-            hides = hides_something(episode.video(camera), painted, stage.ground.__getitem__)
-            return Finding(REASONS["covers"] if hides else None)
+            step = hiding_step(episode.video(camera), painted, stage.ground.__getitem__)
+            return Finding(None if step is None else (step, REASONS["covers"]))
         if witness:
             signals |= box_signals(witness.sightings(episode, camera, role, name), painted, role)
-        if np.logaddexp.reduce(odds := scorer([summarised(signals)])[0]) > 0:
-            return Finding(list(REASONS.values())[np.argmax(odds)].format(stage.kind))
+        if fault := scorer.fault(signals):
+            return Finding((fault[0], fault[1].format(stage.kind)))
         named = name if role == "object" else None
-        if fault := witness and named and witness.misnamed(episode, camera, painted, named):
+        if witness and named and (fault := witness.misnamed(episode, camera, painted, named)):
             return Finding(fault)
         looks += [Look.of(region)] if stage.kind == "object" else []
     return Finding(None, sample(COARSE).fixed, tuple(looks))
+
+
+def _covered_arm(signals: Signals, role: Role) -> int | None:
+    """The worst step, if a room usually paints a solid patch of something that comes and goes.
+
+    The rule alone misses a slow arm, since it has learned that people may move about in a room.
+    """
+    patches = signals["painted new tone, densest"]
+    covered = role == "room" and median(patches.values()) > SOLID
+    return max(patches, key=patches.__getitem__) if covered else None

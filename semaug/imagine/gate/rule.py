@@ -25,17 +25,30 @@ REASONS = {
 }
 # A slip in up to this share of the frames doesn't count.
 RARE = 0.05
+# What shows in this share of them is more than a few slips.
+OFTEN = 0.15
+
+# Each signal's value at the steps in which it is measured.
+Signals = Mapping[str, Mapping[int, float]]
 
 
-def summarised(signals: Mapping[str, np.ndarray]) -> dict[str, float]:
-    """The features of an edit. A signal with a value for each frame gives several."""
-    features = {name: float(value) for name, value in signals.items() if not value.ndim}
-    for name in signals.keys() - features:
-        ranked, count = sorted(map(float, signals[name])), len(signals[name])
-        least, usual, worst = ranked[count // 5], ranked[count // 2], ranked[-1 - int(RARE * count)]
-        summary = {"least": least, "usual": usual, "worst": worst}
-        # A detector's boxes vary from frame to frame by themselves.
-        summary |= {} if name.startswith("box") else {"rise": worst - usual}
+def summarised(signals: Signals, step: int | None = None) -> dict[str, float]:
+    """The features of an edit, or of one whose frames are all like that of a step."""
+    features = {}
+    for name, values in signals.items():
+        ranked, last = sorted(values.values()), len(values) - 1
+        usual = ranked[len(ranked) // 2]
+        if name.startswith("setting"):
+            features[name] = usual
+            continue
+        if step is not None:
+            ranked = [values.get(step, usual)] * len(ranked)
+        worst = ranked[last - int(RARE * len(ranked))]
+        summary = {"least": ranked[len(ranked) // 5], "usual": ranked[len(ranked) // 2]}
+        summary["worst"] = worst
+        # A detector's boxes are few, and vary from frame to frame by themselves.
+        if not name.startswith("box"):
+            summary |= {"often": ranked[last - int(OFTEN * len(ranked))], "rise": worst - usual}
         features |= {f"{name}, {how}": value for how, value in summary.items()}
     return features
 
@@ -46,7 +59,7 @@ class Scorer:
 
     Attributes:
         names: The D features that it reads.
-        scaling: (4, D): each feature's unit, and then its centre, spread and floor.
+        scaling: (5, D): each feature's unit, and then its centre, spread, floor and ceiling.
         weights: (D, F, N), for N models of each fault.
         biases: (F, N). They include the threshold, so odds above 1 in all reject an edit.
     """
@@ -59,9 +72,17 @@ class Scorer:
     def scaled(self, edits: Sequence[Mapping[str, float]]) -> Floats:
         """(B, D), where 0 is what right edits have on average, and what an absent feature gets."""
         values = np.array([[edit.get(name, np.nan) for name in self.names] for edit in edits])
-        units, centres, spreads, floors = self.scaling
-        return np.nan_to_num((np.arcsinh(values / units) - centres) / spreads).clip(floors)
+        units, centres, spreads, *limits = self.scaling
+        return np.nan_to_num((np.arcsinh(values / units) - centres) / spreads).clip(*limits)
 
     def __call__(self, edits: Sequence[Mapping[str, float]]) -> Floats:
         """Each edit's log odds (B, F) of each fault."""
         return logsumexp(np.tensordot(self.scaled(edits), self.weights, 1) + self.biases, -1)
+
+    def fault(self, signals: Signals) -> tuple[int, str] | None:
+        """Unless the edit passes: the step that shows its likeliest fault best, and the reason."""
+        if logsumexp(odds := self([summarised(signals)])[0]) <= 0:
+            return None
+        steps, worst = sorted({step for one in signals.values() for step in one}), odds.argmax()
+        alone = self([summarised(signals, step) for step in steps])[:, worst]
+        return steps[alone.argmax()], list(REASONS.values())[worst]

@@ -5,7 +5,8 @@ channels. A map of evidence runs from 0 for none to 255 for full.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -23,6 +24,8 @@ COARSE, FINE = 128 * 96, 208 * 156
 BINS = (8, 13, 13)
 # In levels of 255. Noise and compression move a still pixel by less than this.
 SAME = 12
+# Less contrast than this is no edge.
+SMOOTH = 6
 
 
 class SampledFrames:
@@ -50,39 +53,58 @@ class SampledFrames:
         logs = (96 * np.log(1 + np.arange(256) / 20)).astype(np.uint8)
         mixing = np.array([[1 / 3, 1 / 3, 1 / 3, 0], [1, -1, 0, 128], [0, -1, 1, 128]])
         frames = [cv2.transform(cv2.LUT(frame, logs), mixing) for frame in self.frames]
-        return np.transpose(frames, (3, 1, 2, 0)).copy()
+        return np.stack([cv2.merge(one) for one in zip(*map(cv2.split, frames), strict=True)])
 
     @cached_property
     def colours(self) -> NDArray[np.int64]:
         """Each pixel's flat index into histograms (T, N). Bins are narrowest near grey."""
         ratios = np.round(6 + 1.85 * np.arcsinh((np.arange(256) - 128) / 8)).astype(int)
-        bins = self.tones[0] // (256 // BINS[0]), *ratios[self.tones[1:]]
-        return np.ravel_multi_index(bins, BINS) + np.prod(BINS) * np.arange(len(self.steps))
+        places = np.arange(256) // (256 // BINS[0]) * BINS[1] * BINS[2], ratios * BINS[2], ratios
+        parts = map(cv2.LUT, self.tones, np.int16(places))
+        return sum(parts) + np.prod(BINS) * np.arange(len(self.steps))
 
     @cached_property
     def contrast(self) -> Pixels:
         """A map of the largest step in tone across three pixels."""
         smooth = (cv2.blur(one, (2, 2)) for one in self.tones)
-        return np.max([cv2.morphologyEx(one, cv2.MORPH_GRADIENT, None) for one in smooth], 0)
+        return reduce(cv2.max, (cv2.morphologyEx(one, cv2.MORPH_GRADIENT, None) for one in smooth))
+
+    @cached_property
+    def patches(self) -> list[np.ndarray]:
+        """For each frame, a number (H, W) for each stretch without an edge in it. Edges have 0."""
+        smooth = cv2.split((self.contrast < SMOOTH).view(np.uint8))
+        return [cv2.connectedComponents(one, connectivity=4)[1] for one in smooth]
+
+    @cached_property
+    def unchanged(self) -> Pixels:
+        """A map of what looks the same in the frame before, and so of nothing in the first."""
+        same = ~ramp(self._gaps, 8, 24)
+        same[..., 0] = 0
+        return same
+
+    @cached_property
+    def _gaps(self) -> Pixels:
+        """The largest change of tone from the frame before, which for the first is the last."""
+        return apart(self.tones, np.roll(self.tones, 1, -1)).max(0)
 
     @cached_property
     def lookalikes(self) -> NDArray[np.uint32]:
         """For each pixel (H, W, T), a bit for each other frame in which it looks the same."""
-        bits = np.zeros(self.frames.shape[:3], np.uint32)
-        for step, frame in enumerate(self.frames):
-            for other in range(step):
-                gaps = cv2.absdiff(frame, self.frames[other])
-                same = (cv2.inRange(gaps, (0,) * 3, (SAME,) * 3) & 1).astype(np.uint32)
-                bits[step] |= same << other
-                bits[other] |= same << step
-        return bits.transpose(1, 2, 0).copy()
+        # OpenCV is several times as fast on planes of bytes as on colours or whole words.
+        planes = [np.vstack(cv2.split(frame)) for frame in self.frames]
+        octets = np.zeros((len(planes), 4, *self.size), np.uint8)
+        for pair in combinations(range(len(planes)), 2):
+            red, green, blue = cv2.absdiff(*(planes[n] for n in pair)).reshape(3, *self.size)
+            same = (cv2.max(cv2.max(red, green), blue) <= SAME).view(np.uint8)
+            for step, other in (pair, pair[::-1]):
+                octets[step, other // 8] |= same * np.uint8(1 << other % 8)
+        return cv2.merge(list(octets.reshape(-1, *self.size))).view("<u4")
 
     @cached_property
     def activity(self) -> dict[str, Pixels]:
         """What moves in a fixed camera, or the edges that a moving one carries along."""
         if self.fixed:
-            gaps = (apart(self.tones, np.roll(self.tones, shift, -1)).max(0) for shift in (-1, 1))
-            return {"moving": ramp(np.minimum(*gaps), 10, 40)}
+            return {"moving": ramp(np.minimum(self._gaps, np.roll(self._gaps, -1, -1)), 10, 40)}
         usual = np.sort(cv2.dilate(self.contrast, None), kind="stable")[..., [len(self.steps) // 2]]
         return {"carried": ramp(np.minimum(self.contrast, usual), 12, 40)}
 
@@ -94,4 +116,6 @@ def ramp(values: Pixels, low: float, high: float) -> Pixels:
 
 def apart(one: Pixels, other: Pixels) -> Pixels:
     """The absolute difference, which unsigned numbers can't get by subtracting."""
-    return np.maximum(one, other) - np.minimum(one, other)
+    gaps = np.maximum(one, other)
+    gaps -= np.minimum(one, other)
+    return gaps

@@ -15,10 +15,13 @@ from semaug.imagine.gate.rule import PROTECT
 from semaug.imagine.gate.signals import Role
 from semaug.language.rewrite import label
 from semaug.masks.backends.models import MaskModels
+from semaug.masks.cached import Arrays, question_key, remembered
 from semaug.masks.camera import Camera
 from semaug.masks.objects.naming import COLOURS, ROBOT_PARTS, Sighting
 from semaug.masks.objects.pointing import label_named
 from semaug.masks.scene.network import Label
+from semaug.store.cache import Cache
+from semaug.store.keys import key_of
 from semaug.video import Mask, read_apart, spread
 
 FRAMES = 4
@@ -32,13 +35,36 @@ CLEARLY = 3
 
 
 class Witness:
-    """The models that the gate asks about estimated masks."""
+    """The models that the gate asks about estimated masks.
 
-    def __init__(self, models: MaskModels) -> None:
-        self.models = models
+    Args:
+        cache: Keeps the detector's boxes, which cost far more than the rest of a verdict.
+    """
+
+    def __init__(self, models: MaskModels, cache: Cache | None = None) -> None:
+        self.models, self.cache = models, cache
 
     def sightings(self, episode: Episode, camera: str, role: Role, name: str | None) -> Sightings:
         """The detector's boxes, for a region of this role and name."""
+
+        def detected() -> Arrays:
+            found = self._detected(episode, camera, role, name)
+            return {
+                f"{step} {group}": np.column_stack(boxes)
+                for step, groups in found.items()
+                for group, boxes in groups.items()
+            }
+
+        asked = ROBOT_PARTS, ANYTHING, TABLES, FRAMES, BOXES, role, name
+        key = key_of("sightings", asked, question_key(episode, camera), self.models.describe())
+        arrays = remembered(self.cache, key, detected) if self.cache else detected()
+        sightings: Sightings = {}
+        for place, rows in arrays.items():
+            step, group = place.split()
+            sightings.setdefault(int(step), {})[group] = rows[:, :4], rows[:, 4]
+        return sightings
+
+    def _detected(self, episode: Episode, camera: str, role: Role, name: str | None) -> Sightings:
         asked: tuple[str, ...] = (label(name),) if name else ()
         everything = (*ROBOT_PARTS, *ANYTHING, *TABLES, *asked)
         view = Camera(episode, camera, self.models, everything, FRAMES, None)
@@ -61,21 +87,23 @@ class Witness:
             for key in view.keys
         }
 
-    def sees(self, episode: Episode, camera: str, names: Sequence[str]) -> bool:
-        """Whether any of these objects shows, in other frames than the masks searched."""
+    def step_with(self, episode: Episode, camera: str, names: Sequence[str]) -> int | None:
+        """A step that shows any of these objects, among other frames than the masks searched."""
         view = Camera(episode, camera, self.models, tuple(map(label, names)), FRAMES, None)
         steps = spread(len(episode), 2 * FRAMES + 1)[1::2] or [0]
-        return any(
-            view.opinion(Sighting(key, box, score), name).certain
+        showing = (
+            key.step
             for key in map(view.key, steps, read_apart(view.video, steps))
             for name in view.asked
             for box, score in zip(*key.detections.best([name], 1, DETECTED), strict=True)
+            if view.opinion(Sighting(key, box, score), name).certain
         )
+        return next(showing, None)
 
     def misnamed(
         self, episode: Episode, camera: str, painted: Callable[[int], Mask], name: str
-    ) -> str | None:
-        """A reason, if a swap's pixels mostly look like the robot, another colour or thing."""
+    ) -> tuple[int, str] | None:
+        """A step and a reason, if a swap's pixels look like the robot, another colour or thing."""
         view, old = Camera(episode, camera, self.models, (), FRAMES, None), label(name)
         if view.marks.of(old):
             return None
@@ -85,13 +113,16 @@ class Witness:
         stated = [word for word in old.split() if word in COLOURS]
         recoloured = (old.replace(word, one) for word in stated for one in COLOURS)
         names = (old, *ROBOT_PARTS, *_others(view, name), *recoloured)
-        namer, wrong = self.models.namer, []
-        for mask, frame in zip(map(painted, steps), read_apart(view.video, steps), strict=True):
-            alone = np.where(mask[..., None], frame, np.uint8(128))
+        namer, wrong = self.models.namer, {}
+        for step, frame in zip(steps, read_apart(view.video, steps), strict=True):
+            alone = np.where((mask := painted(step))[..., None], frame, np.uint8(128))
             scores = namer.scores(namer.encode_crop(alone, bounds(mask)), names)
-            wrong += [names[n] for n in np.flatnonzero(scores > scores[0] + CLEARLY)[:1]]
+            if (better := scores > scores[0] + CLEARLY).any():
+                wrong[step] = names[better.argmax()]
         if len(wrong) > len(steps) / 2:
-            return f"what is painted looks like a {mode(wrong)}, and not a {old}. {PROTECT}"
+            other = mode(wrong.values())
+            step = next(step for step, one in wrong.items() if one == other)
+            return step, f"what is painted looks like a {other}, and not a {old}. {PROTECT}"
         return None
 
 

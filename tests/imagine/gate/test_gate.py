@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import cv2
@@ -75,7 +76,9 @@ REASONS = {
 @pytest.mark.parametrize("fault", REASONS)
 def test_each_fault_in_one_camera_rejects_the_variant_with_its_reason(fault, recipe, kind):
     reason = verdict(scene(), recipe, FAULTS[fault])
-    assert reason.startswith(f"in camera 'side', {REASONS[fault].format(kind)}. ")
+    frame = re.match(rf"in frame (\d) of camera 'side', {REASONS[fault].format(kind)}\. ", reason)
+    # Masks are spoiled in the third quarter of the frames, and pictures in all.
+    assert int(frame[1]) in ((4, 5) if fault in list(REASONS)[:5] else range(8))
 
 
 @pytest.mark.parametrize(("kind", "label"), [("fixture", "red cube"), ("room", "table")])
@@ -92,6 +95,18 @@ def test_fixtures_and_rooms_are_judged_too(fault, kind, label):
         recipe=BACKGROUND,
     )
     assert REASONS[fault].format(kind) in reason if fault else reason is None
+
+
+@pytest.mark.parametrize("fault", ["blank", "half painted"])
+def test_a_rejection_names_the_frame_by_its_place_in_a_long_episode(fault):
+    def late(video, true):
+        bad = FAULTS[fault](video, true)
+        return repainted(video, lambda step, _, new: bad.read([step])[0] if step > 80 else new)
+
+    episode = scene([2 + step // 3 for step in range(100)])
+    assert int(re.match(r"in frame (\d+) ", verdict(episode, spoil=late))[1]) > 80
+    lost = verdict(episode, spoil=FAULTS["lost"])
+    assert 50 <= int(re.match(r"in frame (\d+) ", lost)[1]) < 75
 
 
 def test_a_mask_that_is_always_too_small_is_rejected():
