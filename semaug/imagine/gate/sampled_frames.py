@@ -60,7 +60,7 @@ class SampledFrames:
         """Each pixel's flat index into histograms (T, N). Bins are narrowest near grey."""
         ratios = np.round(6 + 1.85 * np.arcsinh((np.arange(256) - 128) / 8)).astype(int)
         places = np.arange(256) // (256 // BINS[0]) * BINS[1] * BINS[2], ratios * BINS[2], ratios
-        parts = map(cv2.LUT, self.tones, np.int16(places))
+        parts = map(cv2.LUT, self.tones, np.array(places, np.int16))
         return sum(parts) + np.prod(BINS) * np.arange(len(self.steps))
 
     @cached_property

@@ -55,7 +55,9 @@ class Region:
         return {
             name: {
                 step: value
-                for step, value in zip(self.sampled.steps, np.float64(values).tolist(), strict=True)
+                for step, value in zip(
+                    self.sampled.steps, values.astype(float).tolist(), strict=True
+                )
                 if not isnan(value)
             }
             for name, values in chain(*parts)
