@@ -15,10 +15,6 @@ fi
 echo "Installing semaug into $environment. PyTorch makes that several GB."
 python3 -m venv "$environment"
 project="$(dirname "$0")[dev]"
-# Meta-World pins MuJoCo 3, which fails to import among the files that these parts of 4 leave.
-if "$environment/bin/pip" show --quiet mujoco-core 2>/dev/null; then
-    "$environment/bin/pip" uninstall --quiet --yes mujoco mujoco-{core,studio,studio-wasm}
-fi
 
 # PyTorch's usual build needs driver 580 and compute capability 7.5. Older ones need CUDA 12's.
 backend=
@@ -39,6 +35,9 @@ if [ -n "$backend" ]; then
 else
     "$environment/bin/pip" install --quiet -e "$project"
 fi
+
+# Meta-World pins MuJoCo 3.3, but runs on the MuJoCo 4 that the segmenter's training needs.
+"$environment/bin/pip" install --quiet --no-deps 'metaworld>=3.1.2,<3.2'
 
 if command -v nvidia-smi >/dev/null; then
     "$environment/bin/python" -m semaug.utils.devices

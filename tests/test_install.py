@@ -66,7 +66,8 @@ def test_the_install_takes_the_torch_that_fits_the_gpu_and_checks_it(tmp_path, g
     subprocess.run(
         [Path(__file__).parents[1] / "install.sh", tmp_path], env=environment, check=True
     )
-    *_, install, check = (tmp_path / "calls").read_text().splitlines()
+    *_, install, metaworld, check = (tmp_path / "calls").read_text().splitlines()
+    assert "--no-deps metaworld" in metaworld
     assert f"--torch-backend={backend} " in install if backend else install.startswith("pip ")
     assert install.endswith("[dev]")
     assert check == "python -m semaug.utils.devices"

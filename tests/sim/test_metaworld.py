@@ -34,7 +34,9 @@ def frame(env, scene=SCENE):
     return env.reset(seed=scene)[0]["frames"]["corner4"].astype(int)
 
 
-@pytest.mark.parametrize("task", ["button-press", "window-open", "coffee-push", "hammer"])
+@pytest.mark.parametrize(
+    "task", ["button-press", "drawer-open", "window-open", "coffee-push", "hammer"]
+)
 def test_the_expert_carries_out_each_task_of_the_table(task):
     with make_env("metaworld", task=task, size=16) as env:
         tries = (record(env, SCENE + n, lambda _: env.expert(env.goal)) for n in range(3))

@@ -27,12 +27,18 @@ def test_it_follows_the_gymnasium_api(name):
         assert env.reset(seed=0)[0] in env.observation_space
 
 
+# A Meta-World simulator has a single task, and tests of its own.
+with_many_tasks = pytest.mark.parametrize("env", sorted({*SHIPPED} - {"metaworld"}), indirect=True)
+
+
+@with_many_tasks
 def test_the_expert_carries_out_every_kind_of_task(env):
     for task in {goal.verb: text for text, goal in env.goals.items()}.values():
         tries = [record(env, scene, lambda _: env.expert(env.goal), task) for scene in VALIDATION]
         assert sum(one.success for one in tries) >= 4, task
 
 
+@with_many_tasks
 def test_the_same_with_another_object_is_no_success(env):
     other = env.goal._replace(thing=next(one for one in env.objects if one not in env.goal))
     episode = record(env, VALIDATION[0], lambda _: None if env.holds(other) else env.expert(other))
