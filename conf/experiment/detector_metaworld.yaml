@@ -4,6 +4,10 @@ defaults:
   - metaworld
   - override /model: success_detector
 
+env:
+  test_seed: null
+rollouts:
+  episodes: 8
 data:
   batch_size: 8
 model:

@@ -10,13 +10,15 @@ defaults:
 demo:
   source: null
   target: null
+env:
+  test_seed: 1 # raise it whenever a test result has changed a setting
 live: true
 trainer:
   max_steps: 1000
   val_check_interval: ${.max_steps}
 checkpoint_every: 0
 rollouts:
-  episodes: 8 # one in each place
+  episodes: 16 # two in each place
   videos: 0
   tasks:
     seen: null

@@ -201,7 +201,7 @@ def shared_folder(settings: Settings, kind: str, *made_from: object) -> Path:
 
 
 def demonstrations_folder(settings: Settings) -> Path:
-    made_from = settings["env"], settings["data"]["demonstrations"]
+    made_from = without(settings["env"], "test_seed"), settings["data"]["demonstrations"]
     return shared_folder(settings, "demonstrations", *made_from)
 
 

@@ -105,7 +105,7 @@ def roll_out(policy: Policy, opener: Opener, plan: Rollouts, folder: Path, repor
         name, letters = f"success/{label}", outcomes.by_label[label]
         won, tries = letters.count(SUCCESS), len(letters.split()) * plan.episodes
         if isinstance(given, str | None):
-            task = "Its simulator's, in turn" if given is None else given
+            task = "The simulator's own" if given is None else given
             low, high = interval(won, tries)
         else:
             # The parts share their scenes, so their rollouts aren't independent.

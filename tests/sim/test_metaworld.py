@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from semaug.sim.expert import record
 from semaug.sim.metaworld.photos import photograph
 from semaug.sim.metaworld.places import PLACES, TEXTURES, THINGS, place_of
 from semaug.sim.metaworld.shifts import FIELDS, SHIFTS
+from semaug.sim.metaworld.stage import CAMERA
 from semaug.sim.rendering import open_renderer
 from semaug.store.keys import key_of
 
@@ -108,14 +111,29 @@ def test_validation_and_test_share_no_texture_and_no_thing():
         assert not {*assets["validation"]} & {*assets["test"]}
 
 
-def test_the_test_scenes_never_change(under):
+@pytest.mark.parametrize(
+    ("test_seed", "key"),
+    [(None, "fe6112bff8f805627825d5545c61cc75"), (1, "2f12071a9048b1f7dc2b29077e5dc829")],
+)
+def test_the_test_scenes_never_change(under, monkeypatch, test_seed, key):
+    monkeypatch.setattr(under("none"), "_test_seed", test_seed)
     scenes = []
     for shift in SHIFTS:
         for scene in range(SCENES["test"], SCENES["test"] + 3):
             (env := under(shift)).reset(seed=scene)
             fields = [getattr(env.model, one) for one in FIELDS if one != "geom_matid"]
             scenes += [[(one.round(2) + 0).tolist() for one in fields], place_of("test", scene)]
-    assert key_of(scenes) == "fe6112bff8f805627825d5545c61cc75"
+    assert key_of(scenes) == key
+
+
+def test_another_test_seed_changes_the_test_scenes_alone():
+    first, other = (make_env("metaworld", shift="camera", size=32, test_seed=n) for n in (None, 1))
+    with closing(first), closing(other):
+        for scene in (0, *SCENES.values()):
+            same = np.array_equal(
+                *(env.reset(seed=scene)[0]["frames"][CAMERA] for env in (first, other))
+            )
+            assert same == np.array_equal(first._seen, other._seen) == (scene != SCENES["test"])
 
 
 def test_each_place_is_photographed_once(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import gymnasium
 import numpy as np
+from pydantic import PositiveInt
 
 from semaug.errors import SemaugError, listing
 from semaug.language.task_diff import words
@@ -49,6 +50,7 @@ class MetaWorld(Simulator):
         shift: How the scene differs from the stock one. Of a list, the scenes take each in turn.
         places: Whose tables, rooms and distractors a shift shows. None is the validation places in
             validation scenes, and the test places in all others.
+        test_seed: Draws other test scenes in the same places. None is the first set.
     """
 
     wordings = {wording: [[thing]] for wording, thing in TASKS.values()}  # noqa: RUF012
@@ -66,6 +68,7 @@ class MetaWorld(Simulator):
         size: int = 128,
         max_steps: int = 20,
         render_mode: str | None = None,
+        test_seed: PositiveInt | None = None,
     ) -> None:
         if (task := task.removesuffix("-v3")) not in TASKS:
             raise SemaugError(f"There is no env.task={task}. Choose from {listing(TASKS, 20)}.")
@@ -82,7 +85,7 @@ class MetaWorld(Simulator):
         self._world._freeze_rand_vec = self._world._partially_observable = False
         del self._world.sawyer_observation_space
 
-        self.task, self._own = task, str.format(*TASKS[task])
+        self.task, self._own, self._test_seed = task, str.format(*TASKS[task]), test_seed
         self._stock = stage_of(self._world.fullpath)
         self.action_space = gymnasium.spaces.Box(-1, 1, (4,))
         self._scene, self._seen, self._success = 0, np.zeros(0), False
@@ -161,6 +164,8 @@ class MetaWorld(Simulator):
         return self._scene // len(self.shifts)
 
     def _arrange(self, rng: np.random.Generator) -> None:
+        if self._test_seed and self._scene >= SCENES["test"]:
+            rng = np.random.default_rng([self._scene, self._test_seed])
         self._world.np_random, looks = rng.spawn(2)
         self._seen, self._success = self._world.reset()[0], False
         shift = self.shifts[self._scene % len(self.shifts)]
