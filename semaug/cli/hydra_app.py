@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,6 +18,12 @@ from semaug.cli import console
 from semaug.cli.configs import CONF, no_such_choice, no_such_setting
 from semaug.cli.quoting import quoted
 from semaug.errors import first_line, listing
+
+# Hydra's flags that are followed by a word of their own.
+TAKE_A_VALUE = (
+    *("--config-dir", "-cd", "--config-path", "-cp", "--config-name", "-cn"),
+    *("--cfg", "-c", "--package", "-p", "--info", "-i", "--experimental-rerun"),
+)
 
 
 def _required() -> NoReturn:
@@ -45,8 +52,10 @@ def run_command(name: str, config: str, typed: Sequence[str], implied: Sequence[
 
     console.before_imports()
     # Hydra reads only sys.argv, and takes overrides only as one unbroken run.
-    first = next((n for n, one in enumerate(typed) if "=" in one and one[0] != "-"), 0)
-    sys.argv[1:] = map(quoted, [*typed[:first], *implied, *typed[first:]])
+    overrides, flags = [*implied], list[str]()
+    for before, one in pairwise(["", *typed]):
+        (flags if one.startswith("-") or before in TAKE_A_VALUE else overrides).append(one)
+    sys.argv[1:] = map(quoted, [*overrides, *flags])
     # With this, Hydra raises its errors instead of printing them, so that we can word them.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:

@@ -20,7 +20,8 @@ from semaug.formats.name_matching import as_list
 from semaug.imagine.imagination import Imagination
 from semaug.live import Looks, files
 from semaug.live.builder import Builder
-from semaug.live.looks import Record, read_record
+from semaug.live.look import Record
+from semaug.live.looks import read_record
 from semaug.live.source import list_sources
 from semaug.spec import Spec
 from semaug.store.cache import Cache

@@ -38,7 +38,7 @@ from semaug.imagine.base import Painted
 from semaug.imagine.distractors import Arrangement, Distractors
 from semaug.live import files
 from semaug.live.layers import Ground, save_ground
-from semaug.live.looks import Record
+from semaug.live.look import Record
 from semaug.live.things import Things, save_things
 from semaug.masks.base import Segmenter
 from semaug.masks.track import Track

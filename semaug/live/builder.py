@@ -24,7 +24,7 @@ from semaug.imagine.viewpoint import Viewpoint
 from semaug.live import files
 from semaug.live.bank import Bank, BankLayer, Borrower
 from semaug.live.layers import pack_patch
-from semaug.live.looks import ANEW, Record
+from semaug.live.look import ANEW, Record
 from semaug.live.sharing import TRIES, Judged, RememberedMasks, Scenery
 from semaug.masks.base import Segmenter
 from semaug.store.frame_cache import decoded

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from semaug.errors import counted
 from semaug.imagine.stages import LAST
 from semaug.live import Look, Looks
-from semaug.live.looks import Record
+from semaug.live.look import Record
 from semaug.masks.track import Track
 from semaug.reports.contact_sheet import save_sheet
 from semaug.reports.edit_summary import EPISODES, gaps, rejection_tables

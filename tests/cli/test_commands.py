@@ -51,7 +51,7 @@ def test_the_demo_trains_and_eval_needs_only_its_checkpoint(semaug, tmp_path, ca
 
 
 def test_a_sweep_gives_each_job_a_folder(semaug, tmp_path):
-    semaug("train", "sweep", *DEMO, "rollouts.episodes=0", "augment=none,instruction", "-m")
+    semaug("train", "sweep", *DEMO, "rollouts.episodes=0", "-m", "augment=none,instruction")
     recipes = [load_model(tmp_path / f"sweep/{n}/last.ckpt").record.imagination for n in (0, 1)]
     assert (recipes[0], recipes[1]["recipe"]["name"]) == (None, "instruction")
 
