@@ -74,7 +74,8 @@ class KeypointPolicy(Policy):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Scaled actions (B, 1, A), and the keypoints (B, 1, D) that they came from."""
-        frames = batch["frames"].float() / 64 - 2
+        # In place, since allocating each new copy takes longer than the arithmetic.
+        frames = batch["frames"].to(torch.float32, copy=True).div_(64).sub_(2)
         grid = self.see(rearrange(frames, "b t k h w c -> (b t k) c h w"))
         seen = keypoints = spatial_softmax(grid).reshape(len(frames), 1, -1)
         if self.locate:
