@@ -24,6 +24,7 @@ OURS, CEILING = "semaug", "metaworld/ceiling"
 ARMS = (
     *("none", "metaworld/transforms", "metaworld/overlay", "metaworld/textures"),
     *("metaworld/per_frame", OURS, "metaworld/photo", "metaworld/true_masks", CEILING),
+    *("metaworld/no_viewpoint", "metaworld/no_lighting"),
 )
 SHIFTS = ("table", "room", "lighting", "distractors", "camera")
 # The labels whose mean each column shows.

@@ -14,7 +14,7 @@ env:
   test_seed: 1 # raise it whenever a test result has changed a setting
 live: true
 trainer:
-  max_steps: 1000
+  max_steps: 3000
   val_check_interval: ${.max_steps}
 checkpoint_every: 0
 rollouts:
@@ -40,5 +40,6 @@ hydra:
     params: # what -m runs
       env.task: button-press,drawer-open,window-open,coffee-push,hammer
       augment: "semaug,none,metaworld/transforms,metaworld/overlay,metaworld/textures,\
-        metaworld/per_frame,metaworld/photo,metaworld/true_masks,metaworld/ceiling"
+        metaworld/per_frame,metaworld/photo,metaworld/true_masks,metaworld/ceiling,\
+        metaworld/no_viewpoint,metaworld/no_lighting"
       seed: 0,1,2

@@ -20,7 +20,7 @@ from semaug.windows import History
 
 PATCH = 4
 # The weight of the auxiliary loss.
-GROUNDING = 0.15
+GROUNDING = 0.05
 
 
 class KeypointPolicy(Policy):
