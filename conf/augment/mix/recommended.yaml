@@ -8,6 +8,7 @@ defaults:
   - _self_
 
 _target_: semaug.imagine.composed.Some
+variants: null # the most for an episode; null is as many as any recipe gives
 seed: 0
 recipes:
   room:
