@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -40,15 +41,16 @@ FREE = (
 ACT_ARMS, ACT_KEPT = ("none", OURS), KEPT / "metaworld_act.csv"
 
 
-def run_in(folder: Path, task: str, arm: str, seed: int, steps: int) -> Run:
-    """A row of the CSV file."""
+def run_in(folder: Path, env: Mapping[str, Any], arm: str, seed: int, steps: int) -> Run:
+    """A row of the CSV file. `env` holds the simulator's settings."""
     outcomes = Outcomes.load(folder)
     if not outcomes or outcomes.scenes != "test" or {"seen", *SHIFTS} - outcomes.tried.keys():
         raise SemaugError(
             f"{folder} wasn't scored on test scenes, both stock and under each shift."
         )
     letters = {label: outcomes.tried[label] for label in ("seen", *SHIFTS)}
-    return {"task": task, "arm": arm, "seed": str(seed), "steps": str(steps), **letters}
+    key = {"task": env["task"].removesuffix("-v3"), "arm": arm, "seed": str(seed)}
+    return key | {"steps": str(steps), "test_seed": str(env.get("test_seed") or ""), **letters}
 
 
 def runs_of(sweep: Path) -> Iterator[Run]:
@@ -70,8 +72,7 @@ def runs_of(sweep: Path) -> Iterator[Run]:
             )
         settings = read_json(folder / "settings.json")
         steps = settings["trainer"]["max_steps"]
-        task = settings["env"]["task"].removesuffix("-v3")
-        yield run_in(folder, task, arm, settings["seed"], steps)
+        yield run_in(folder, settings["env"], arm, settings["seed"], steps)
 
 
 def keep(new: Iterable[Run], table: Path) -> list[Run]:
@@ -83,9 +84,10 @@ def keep(new: Iterable[Run], table: Path) -> list[Run]:
     kept = {_key(run): run for run in (read(table) if table.exists() else ())}
     runs = [run for _, run in sorted((kept | added).items())]
     for task in {run["task"] for run in runs}:
-        if len({(run["steps"], len(run["seen"])) for run in runs if run["task"] == task}) > 1:
+        own = (run for run in runs if run["task"] == task)
+        if len({(run["steps"], run["test_seed"], len(run["seen"])) for run in own}) > 1:
             raise SemaugError(
-                f"The runs of {task} differ in their numbers of steps or scenes, so they can't be "
+                f"The runs of {task} differ in their steps or their scenes, so they can't be "
                 f"compared. Repeat those of {table}, or remove its rows for this task."
             )
     if added:

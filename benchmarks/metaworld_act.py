@@ -160,7 +160,7 @@ def main(options: argparse.Namespace) -> None:
                 checkpoint = train(looks.folder, arm, seed, options, folder)
                 score(Act(checkpoint, spec, options.size), settings, arm, scores)
             if rollouts["scenes"] == "test":
-                keep([run_in(scores, task, arm, seed, options.steps)], ACT_KEPT)
+                keep([run_in(scores, settings["env"], arm, seed, options.steps)], ACT_KEPT)
     print(*act_tables(), sep="\n")
 
 

@@ -1,4 +1,4 @@
-"""A policy so small that a CPU trains it in a minute, for experiments with many runs."""
+"""A policy so small that a CPU trains it in minutes, for experiments with many runs."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise

@@ -8,13 +8,14 @@ from semaug.evaluation.outcomes import Outcomes
 from semaug.store.files import write_json
 
 
-def sweep(folder, jobs, steps=100, scenes="test", failure=None, **more):
+def sweep(folder, jobs, steps=100, scenes="test", failure=None, test_seed=1, **more):
     """Each job is a task, an arm, a seed, and its wins in ten scenes under each shift."""
     for number, (task, arm, seed, wins) in enumerate(jobs):
         run = folder / str(number)
         record = {"folder": str(run), "overrides": {"augment": arm, **more}, "failure": failure}
         write_json(folder / f".jobs/{number}.json", record)
-        settings = {"env": {"task": task}, "seed": seed, "trainer": {"max_steps": steps}}
+        env = {"task": task, "test_seed": test_seed}
+        settings = {"env": env, "seed": seed, "trainer": {"max_steps": steps}}
         write_json(run / "settings.json", settings)
         shifted = dict.fromkeys(SHIFTS, "S" * wins + "F" * (10 - wins))
         Outcomes(scenes, {"seen": "S" * 10, **shifted}, {"unseen": SHIFTS}).save(run)
@@ -49,7 +50,8 @@ def test_sittings_add_up_and_cells_say_what_they_lack(tmp_path):
 @pytest.mark.parametrize(
     ("jobs", "options", "why"),
     [
-        ([("push", "none", 0, 1)], {"steps": 200}, "differ in their numbers of steps"),
+        ([("push", "none", 0, 1)], {"steps": 200}, "differ in their steps"),
+        ([("push", "none", 0, 1)], {"test_seed": 2}, "differ in their steps or their scenes"),
         ([("push", "none", 0, 1)], {"scenes": "validation"}, "wasn't scored on test scenes"),
         ([("push", "swap", 0, 1)], {}, "is of no arm"),
         ([("push", "none", 0, 1), ("push", "none", 0, 2)], {}, "Two different runs"),
