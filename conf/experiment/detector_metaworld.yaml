@@ -5,7 +5,7 @@ defaults:
   - override /model: success_detector
 
 env:
-  test_seed: null
+  test_seed: null # the scenes of its figures in docs/experiments.md
 rollouts:
   episodes: 8
 data:

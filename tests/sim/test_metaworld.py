@@ -1,5 +1,3 @@
-from contextlib import closing
-
 import numpy as np
 import pytest
 
@@ -128,7 +126,7 @@ def test_the_test_scenes_never_change(under, monkeypatch, test_seed, key):
 
 def test_another_test_seed_changes_the_test_scenes_alone():
     first, other = (make_env("metaworld", shift="camera", size=32, test_seed=n) for n in (None, 1))
-    with closing(first), closing(other):
+    with first, other:
         for scene in (0, *SCENES.values()):
             same = np.array_equal(
                 *(env.reset(seed=scene)[0]["frames"][CAMERA] for env in (first, other))
